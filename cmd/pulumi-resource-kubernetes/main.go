@@ -1,0 +1,60 @@
+// Command pulumi-resource-kubernetes is Plumbline's plugin. The Pulumi CLI starts it.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+
+	"github.com/plumbline-dev/plumbline/internal/provider"
+)
+
+func main() {
+	version, args := provider.Version(release()), os.Args[1:]
+	if slices.Contains(args, "--version") || slices.Contains(args, "-version") {
+		fmt.Println(version)
+		return
+	}
+	if slices.Contains(args, "--help") || slices.Contains(args, "-h") {
+		fmt.Printf("Plumbline %s, a Pulumi provider for Kubernetes.\nPut it on PATH and run pulumi as usual.\n", version)
+		return
+	}
+	// client-go's log lines would reach the user unmasked.
+	klog.SetLogger(logr.Discard())
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := provider.Serve(ctx, version, engineAddress(args), os.Stdout)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "pulumi-resource-kubernetes:", err)
+		os.Exit(1)
+	}
+}
+
+// engineAddress is the last argument, after the engine's logging and tracing flags.
+func engineAddress(args []string) string {
+	if len(args) == 0 || strings.HasPrefix(args[len(args)-1], "-") {
+		return ""
+	}
+	return args[len(args)-1]
+}
+
+var notInSemver = regexp.MustCompile(`[^0-9A-Za-z.-]+`)
+
+// release is Plumbline's own version, as the Go toolchain stamps it.
+func release() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok || !strings.HasPrefix(info.Main.Version, "v") {
+		return "dev"
+	}
+	return notInSemver.ReplaceAllString(info.Main.Version[1:], ".")
+}

@@ -1,0 +1,81 @@
+package testbed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/plumbline-dev/plumbline/internal/provider"
+)
+
+// Bed is a control plane, the Pulumi CLI and the checkout's plugin, in a temporary folder.
+type Bed struct {
+	*ControlPlane
+	Programs Programs
+	Dir      string
+}
+
+// Start gets what it needs and starts the control plane.
+func Start(ctx context.Context, box *Toolbox) (*Bed, error) {
+	programs, err := box.Get(ctx, Basics...)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "plumbline-")
+	if err != nil {
+		return nil, err
+	}
+	b := &Bed{Programs: programs, Dir: dir}
+	plugins := filepath.Join(b.home(), "plugins")
+	err = errors.Join(
+		box.BuildPlugin(ctx, filepath.Dir(b.Plugin())),
+		os.MkdirAll(filepath.Join(plugins, "language-yaml-v1.0.0"), 0o755),
+		os.Symlink(programs["pulumi-language-yaml"], filepath.Join(plugins, "language-yaml-v1.0.0", "pulumi-language-yaml")),
+	)
+	if err == nil {
+		fmt.Fprintln(box.Progress, "starting a control plane on loopback")
+		b.ControlPlane, err = StartControlPlane(ctx, programs, filepath.Join(dir, "cluster"))
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return b, nil
+}
+
+func (b *Bed) home() string { return filepath.Join(b.Dir, "pulumi-home") }
+
+// Plugin is the plugin's path, in the private Pulumi's plugin cache. From PATH it would draw a
+// warning in every run.
+func (b *Bed) Plugin() string {
+	return filepath.Join(b.home(), "plugins", "resource-kubernetes-v"+provider.SDKVersion, "pulumi-resource-kubernetes")
+}
+
+// Env is the environment for a Pulumi whose state is in the folder backend. It has nothing of the
+// user's own Pulumi or Kubernetes settings.
+func (b *Bed) Env(backend string, user User) []string {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "PULUMI_") || strings.HasPrefix(entry, "KUBE")
+	})
+	return append(env,
+		"PATH="+filepath.Dir(b.Programs["pulumi"])+string(filepath.ListSeparator)+os.Getenv("PATH"),
+		"PULUMI_IGNORE_AMBIENT_PLUGINS=true",
+		"KUBECONFIG="+b.Kubeconfig(user),
+		"XDG_CACHE_HOME="+filepath.Join(b.Dir, "cache"),
+		"PULUMI_HOME="+b.home(),
+		"PULUMI_BACKEND_URL=file://"+filepath.ToSlash(backend),
+		"PULUMI_CONFIG_PASSPHRASE=testbed",
+		"PULUMI_SKIP_UPDATE_CHECK=true",
+		"PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true",
+		"PULUMI_DISABLE_REGISTRY_RESOLVE=true",
+	)
+}
+
+// Close stops the control plane and removes every file.
+func (b *Bed) Close() error {
+	b.Stop()
+	return os.RemoveAll(b.Dir)
+}

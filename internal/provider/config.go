@@ -1,0 +1,137 @@
+package provider
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/plumbline-dev/plumbline/internal/cluster"
+	"github.com/plumbline-dev/plumbline/internal/plan"
+	"github.com/plumbline-dev/plumbline/internal/resource"
+	"github.com/plumbline-dev/plumbline/internal/tree"
+)
+
+// config is the provider's properties. SDKs send them typed, or as JSON in strings.
+type config tree.Object
+
+// environment maps a key to the variable that stands in for it.
+var environment = map[string]string{
+	"clusterIdentifier":           "PULUMI_K8S_CLUSTER_IDENTIFIER",
+	"deleteUnreachable":           "PULUMI_K8S_DELETE_UNREACHABLE",
+	"driftPolicy":                 "PULUMI_K8S_DRIFT_POLICY",
+	"enableConfigMapMutable":      "PULUMI_K8S_ENABLE_CONFIGMAP_MUTABLE",
+	"enablePatchForce":            "PULUMI_K8S_ENABLE_PATCH_FORCE",
+	"enableSecretMutable":         "PULUMI_K8S_ENABLE_SECRET_MUTABLE",
+	"enableServerSideApply":       "PULUMI_K8S_ENABLE_SERVER_SIDE_APPLY",
+	"fieldValidation":             "PULUMI_K8S_FIELD_VALIDATION",
+	"kubeClientSettings.burst":    "PULUMI_K8S_CLIENT_BURST",
+	"kubeClientSettings.qps":      "PULUMI_K8S_CLIENT_QPS",
+	"kubeClientSettings.timeout":  "PULUMI_K8S_CLIENT_TIMEOUT",
+	"skipUpdateUnreachable":       "PULUMI_K8S_SKIP_UPDATE_UNREACHABLE",
+	"suppressDeprecationWarnings": "PULUMI_K8S_SUPPRESS_DEPRECATION_WARNINGS",
+	"upsertExistingObjects":       "PULUMI_K8S_UPSERT_EXISTING_OBJECTS",
+}
+
+// given returns a key's value as text, whichever way it came. A dotted key is a field of an object.
+func (c config) given(key string) string {
+	name, field, nested := strings.Cut(key, ".")
+	value := c[name]
+	if nested {
+		if text, isText := value.(string); isText {
+			_ = kjson.Unmarshal([]byte(text), &value) // settings reports what is not JSON
+		}
+		value = tree.Get(value, field)
+	}
+	switch value := value.(type) {
+	case nil, tree.Unknown:
+		return ""
+	case string:
+		return value
+	}
+	text, _ := json.Marshal(value)
+	return string(text)
+}
+
+func (c config) text(key string) string { return cmp.Or(c.given(key), os.Getenv(environment[key])) }
+
+func (c config) enabled(key string) bool { return c.text(key) == "true" }
+
+// problem is a key whose value cannot be used.
+type problem struct{ key, text string }
+
+func (p problem) Error() string {
+	if variable := environment[p.key]; variable != "" {
+		return fmt.Sprintf("%s (or %s) %s", p.key, variable, p.text)
+	}
+	return p.key + " " + p.text
+}
+
+// notBuilt are keys that would do harm if they were silently passed over.
+var notBuilt = []string{"renderYamlToDirectory", "upsertExistingObjects"}
+
+func (c config) problems() []problem {
+	var found []problem
+	if _, err := resource.ParseDriftPolicy(c.text("driftPolicy")); err != nil {
+		found = append(found, problem{"driftPolicy", err.Error()})
+	}
+	if mode := strings.ToLower(c.text("fieldValidation")); mode != "" && mode != "warn" && mode != "strict" {
+		found = append(found, problem{"fieldValidation", fmt.Sprintf("must be warn or strict, not %q", mode)})
+	}
+	if text := c.given("kubeClientSettings"); text != "" && json.Unmarshal([]byte(text), new(tree.Object)) != nil {
+		found = append(found, problem{"kubeClientSettings", "must be an object with burst, qps or timeout"})
+	}
+	for _, key := range []string{"kubeClientSettings.burst", "kubeClientSettings.qps", "kubeClientSettings.timeout"} {
+		if _, err := strconv.ParseFloat(cmp.Or(c.text(key), "0"), 64); err != nil {
+			found = append(found, problem{key, fmt.Sprintf("must be a number, not %q", c.text(key))})
+		}
+	}
+	for _, key := range notBuilt {
+		if text := c.text(key); text != "" && text != "false" {
+			found = append(found, problem{key, "is not supported by this release of Plumbline yet"})
+		}
+	}
+	return found
+}
+
+func (c config) number(key string) float64 {
+	number, _ := strconv.ParseFloat(c.text(key), 64)
+	return number
+}
+
+func (c config) cluster(version string) cluster.Config {
+	out := cluster.Config{
+		Kubeconfig: c.text("kubeconfig"), Context: c.text("context"), Cluster: c.text("cluster"),
+		Namespace: c.text("namespace"), Identifier: c.text("clusterIdentifier"),
+		QPS: c.number("kubeClientSettings.qps"), Burst: int(c.number("kubeClientSettings.burst")),
+		Timeout:   time.Duration(c.number("kubeClientSettings.timeout") * float64(time.Second)),
+		UserAgent: "pulumi-kubernetes/" + version,
+	}
+	if cache, err := os.UserCacheDir(); err == nil {
+		out.CacheDir = filepath.Join(cache, "plumbline", "openapi")
+	}
+	return out
+}
+
+func (c config) settings(providerID string) resource.Settings {
+	policy, _ := resource.ParseDriftPolicy(c.text("driftPolicy"))
+	return resource.Settings{
+		ProviderID:            providerID,
+		ClientSide:            cmp.Or(c.text("enableServerSideApply"), "true") != "true",
+		Force:                 c.enabled("enablePatchForce"),
+		ConfigMapMutable:      c.enabled("enableConfigMapMutable"),
+		SecretMutable:         c.enabled("enableSecretMutable"),
+		DriftPolicy:           cmp.Or(policy, plan.Repair),
+		StrictFields:          strings.EqualFold(c.text("fieldValidation"), "strict") || c.enabled("rejectUnknownResources"),
+		ManagedBy:             cmp.Or(os.Getenv("PULUMI_KUBERNETES_MANAGED_BY_LABEL"), "pulumi"),
+		DeleteUnreachable:     c.enabled("deleteUnreachable"),
+		SkipUpdateUnreachable: c.enabled("skipUpdateUnreachable"),
+		MuteDeprecations:      c.enabled("suppressDeprecationWarnings"),
+	}
+}

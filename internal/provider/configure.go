@@ -1,0 +1,80 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
+
+	"github.com/plumbline-dev/plumbline/internal/cluster"
+	"github.com/plumbline-dev/plumbline/internal/resource"
+	"github.com/plumbline-dev/plumbline/internal/tree"
+)
+
+// CheckConfig returns the inputs untouched.
+func (s *Server) CheckConfig(_ context.Context, req *rpc.CheckRequest) (*rpc.CheckResponse, error) {
+	response := &rpc.CheckResponse{Inputs: req.GetNews()}
+	for _, p := range config(decode(req.GetNews()).Object).problems() {
+		response.Failures = append(response.Failures, &rpc.CheckFailure{Reason: p.Error()})
+	}
+	return response, nil
+}
+
+// DiffConfig reports every change, or the engine would configure the provider with the old values.
+func (s *Server) DiffConfig(ctx context.Context, req *rpc.DiffRequest) (*rpc.DiffResponse, error) {
+	olds, news := config(decode(req.GetOldInputs()).Object), config(decode(req.GetNews()).Object)
+	if len(olds) == 0 {
+		olds = decode(req.GetOlds()).Object
+	}
+	response := &rpc.DiffResponse{Changes: rpc.DiffResponse_DIFF_NONE}
+	for _, key := range tree.Keys(olds, news) {
+		if !strings.HasPrefix(key, "__") && (olds.given(key) != news.given(key) || tree.HasUnknown(news[key])) {
+			response.Changes, response.Diffs = rpc.DiffResponse_DIFF_SOME, append(response.Diffs, key)
+		}
+	}
+	response.Replaces = s.keysThatMove(ctx, olds, news, response.Diffs)
+	return response, nil
+}
+
+// keysThatMove returns those of the changed keys that take the provider to another cluster,
+// which replaces all its resources.
+func (s *Server) keysThatMove(ctx context.Context, olds, news config, changed []string) []string {
+	if old, now := olds.given("clusterIdentifier"), news.given("clusterIdentifier"); old != "" && old == now {
+		return nil
+	} else if old != "" && now != "" {
+		return []string{"clusterIdentifier"}
+	}
+	selectors := slices.DeleteFunc(slices.Clone(changed), func(key string) bool {
+		return key != "kubeconfig" && key != "context" && key != "cluster"
+	})
+	switch {
+	case slices.ContainsFunc(selectors, func(key string) bool { return tree.HasUnknown(news[key]) }):
+		return selectors
+	case len(selectors) == 0 || olds.given("kubeconfig") == "" || news.given("kubeconfig") == "":
+		return nil // each resource's own guard notices if the ambient cluster is another one
+	case cluster.Distinct(ctx, olds.cluster(s.version), news.cluster(s.version)):
+		return selectors
+	}
+	return nil
+}
+
+// Configure does no I/O, so that a run pays only for what it uses.
+func (s *Server) Configure(_ context.Context, req *rpc.ConfigureRequest) (*rpc.ConfigureResponse, error) {
+	c := config(decode(req.GetArgs()).Object)
+	for key, value := range req.GetVariables() { //nolint:staticcheck // older engines send nothing else
+		if name := key[strings.LastIndex(key, ":")+1:]; c[name] == nil {
+			c[name] = value
+		}
+	}
+	var problems []error
+	for _, p := range c.problems() {
+		problems = append(problems, p)
+	}
+	if len(problems) > 0 {
+		return nil, errors.Join(problems...)
+	}
+	s.manager.Store(resource.NewManager(cluster.New(c.cluster(s.version)), c.settings(req.GetId())))
+	return &rpc.ConfigureResponse{AcceptSecrets: true, SupportsPreview: true, SupportsAutonamingConfiguration: true}, nil
+}

@@ -1,0 +1,80 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"sync"
+
+	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/plumbline-dev/plumbline/internal/report"
+	"github.com/plumbline-dev/plumbline/internal/state"
+)
+
+// engineLog sends messages to the engine, each one once.
+type engineLog struct {
+	mu      sync.Mutex
+	address string
+	client  rpc.EngineClient
+	said    sync.Map
+}
+
+func (e *engineLog) dial(address string) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if address == "" || address == e.address {
+		return nil
+	}
+	conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	if err != nil {
+		return fmt.Errorf("connecting to the engine at %s: %w", address, err)
+	}
+	e.address, e.client = address, rpc.NewEngineClient(conn)
+	e.said.Clear()
+	return nil
+}
+
+// ages keep two tellings of the same drift from being equal.
+var ages = regexp.MustCompile(`\d+[a-z] ago\)`)
+
+func (e *engineLog) send(req *rpc.LogRequest) {
+	e.mu.Lock()
+	client := e.client
+	e.mu.Unlock()
+	// One resource is often planned more than once in a run.
+	repeated := false
+	if !req.Ephemeral {
+		_, repeated = e.said.LoadOrStore([2]string{req.Urn, ages.ReplaceAllString(req.Message, "")}, true)
+	}
+	if !repeated && client != nil {
+		_, _ = client.Log(context.Background(), req) // if the engine is gone, there is nobody to tell
+	}
+}
+
+// resourceLog implements resource.Logger. All text for the user passes through its clean.
+type resourceLog struct {
+	engine   *engineLog
+	urn      string
+	redactor *state.Redactor
+}
+
+func (l resourceLog) clean(text string) string { return report.Plain(l.redactor.Redact(text)) }
+
+func (l resourceLog) Info(text string) {
+	l.engine.send(&rpc.LogRequest{Severity: rpc.LogSeverity_INFO, Urn: l.urn, Message: l.clean(text)})
+}
+
+func (l resourceLog) Warn(text string) {
+	l.engine.send(&rpc.LogRequest{Severity: rpc.LogSeverity_WARNING, Urn: l.urn, Message: l.clean(text)})
+}
+
+func (l resourceLog) Status(text string) {
+	l.engine.send(&rpc.LogRequest{Severity: rpc.LogSeverity_INFO, Urn: l.urn, Message: l.clean(text), Ephemeral: true})
+}
+
+func (l resourceLog) WarnRun(text string) {
+	l.engine.send(&rpc.LogRequest{Severity: rpc.LogSeverity_WARNING, Message: l.clean(text)})
+}

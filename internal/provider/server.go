@@ -1,0 +1,137 @@
+// Package provider speaks the Pulumi provider protocol: it decodes, calls and encodes.
+package provider
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"runtime/debug"
+	"sync/atomic"
+
+	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/plumbline-dev/plumbline/internal/resource"
+	"github.com/plumbline-dev/plumbline/internal/schema"
+)
+
+// SDKVersion is the newest published SDK that the plugin is tested with. The engine warns about a
+// plugin that reports less than the program's SDK.
+const SDKVersion = "4.34.2"
+
+// largestMessage is the engine's own limit.
+const largestMessage = 400 << 20
+
+// Server is the plugin.
+type Server struct {
+	rpc.UnimplementedResourceProviderServer
+	version string
+	engine  engineLog
+	manager atomic.Pointer[resource.Manager]
+}
+
+// Version returns what the plugin reports for a release of Plumbline.
+func Version(release string) string { return SDKVersion + "+plumbline." + release }
+
+// Serve listens on loopback, announces the port on out, and serves until ctx ends.
+// engineAddress may be empty, if the engine is going to attach.
+func Serve(ctx context.Context, version, engineAddress string, out io.Writer) error {
+	s := &Server{version: version}
+	if err := s.engine.dial(engineAddress); err != nil {
+		return err
+	}
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return err
+	}
+	server := grpc.NewServer(grpc.MaxRecvMsgSize(largestMessage), grpc.UnaryInterceptor(survivePanics))
+	rpc.RegisterResourceProviderServer(server, s)
+	context.AfterFunc(ctx, func() {
+		_, _ = s.Cancel(ctx, nil)
+		server.GracefulStop()
+	})
+	if _, err := fmt.Fprintln(out, listener.Addr().(*net.TCPAddr).Port); err != nil {
+		return err
+	}
+	return server.Serve(listener)
+}
+
+// survivePanics fails one call instead of the process, whose other writes must still be recorded.
+func survivePanics(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a bug in Plumbline, please report it: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return handle(ctx, req)
+}
+
+// Handshake says what the plugin accepts.
+func (s *Server) Handshake(_ context.Context, req *rpc.ProviderHandshakeRequest) (*rpc.ProviderHandshakeResponse, error) {
+	return &rpc.ProviderHandshakeResponse{AcceptSecrets: true, SupportsAutonamingConfiguration: true}, s.engine.dial(req.GetEngineAddress())
+}
+
+// Attach connects a plugin that was started by hand.
+func (s *Server) Attach(_ context.Context, req *rpc.PluginAttach) (*emptypb.Empty, error) {
+	return &emptypb.Empty{}, s.engine.dial(req.GetAddress())
+}
+
+// GetPluginInfo reports the version.
+func (s *Server) GetPluginInfo(context.Context, *emptypb.Empty) (*rpc.PluginInfo, error) {
+	return &rpc.PluginInfo{Version: s.version}, nil
+}
+
+// GetSchema serves the package schema.
+func (s *Server) GetSchema(_ context.Context, req *rpc.GetSchemaRequest) (*rpc.GetSchemaResponse, error) {
+	if req.GetVersion() != 0 {
+		return nil, fmt.Errorf("schema version %d is not supported", req.GetVersion())
+	}
+	text, err := schema.Package(SDKVersion)
+	return &rpc.GetSchemaResponse{Schema: text}, err
+}
+
+// Cancel stops the waits.
+func (s *Server) Cancel(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
+	if manager := s.manager.Load(); manager != nil {
+		manager.Cancel()
+	}
+	return &emptypb.Empty{}, nil
+}
+
+func notBuiltYet(what string) error {
+	return status.Errorf(codes.Unimplemented, "this release of Plumbline does not support %s yet; use the official provider for it", what)
+}
+
+// Invoke is not built yet.
+func (s *Server) Invoke(_ context.Context, req *rpc.InvokeRequest) (*rpc.InvokeResponse, error) {
+	return nil, notBuiltYet("the function " + req.GetTok())
+}
+
+// Construct is not built yet.
+func (s *Server) Construct(_ context.Context, req *rpc.ConstructRequest) (*rpc.ConstructResponse, error) {
+	return nil, notBuiltYet("the component " + req.GetType())
+}
+
+// Parameterize is not built yet.
+func (s *Server) Parameterize(context.Context, *rpc.ParameterizeRequest) (*rpc.ParameterizeResponse, error) {
+	return nil, notBuiltYet("packages generated from CRDs")
+}
+
+// List is not built yet.
+func (s *Server) List(*rpc.ListRequest, grpc.ServerStreamingServer[rpc.ListResponse]) error {
+	return notBuiltYet("listing objects")
+}
+
+// GetMapping is not built yet. The engine takes Unimplemented to mean that there are no mappings.
+func (s *Server) GetMapping(context.Context, *rpc.GetMappingRequest) (*rpc.GetMappingResponse, error) {
+	return nil, notBuiltYet("mappings from Terraform")
+}
+
+// GetMappings is not built yet.
+func (s *Server) GetMappings(context.Context, *rpc.GetMappingsRequest) (*rpc.GetMappingsResponse, error) {
+	return nil, notBuiltYet("mappings from Terraform")
+}

@@ -1,0 +1,171 @@
+package resource
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"strings"
+
+	"github.com/plumbline-dev/plumbline/internal/cluster"
+	"github.com/plumbline-dev/plumbline/internal/plan"
+	"github.com/plumbline-dev/plumbline/internal/shape"
+	"github.com/plumbline-dev/plumbline/internal/state"
+	"github.com/plumbline-dev/plumbline/internal/tree"
+)
+
+// CheckRequest holds a resource's inputs, old and new.
+type CheckRequest struct {
+	Subject
+	Olds, News state.Document
+	Naming     Naming
+}
+
+// Naming is how the engine wants an unnamed object named.
+type Naming struct {
+	Seed     []byte
+	Proposed string
+	Disabled bool
+}
+
+// Check returns the inputs in the form that is stored and sent, or what is wrong with them.
+func (m *Manager) Check(ctx context.Context, req CheckRequest) (checked state.Document, failures []string, err error) {
+	ctx, end := m.reading(ctx, req.Subject)
+	defer end()
+	past := m.remember(req.URN, func(h *history) { h.justRead = false })
+	inputs, olds := req.News.Dashed(), req.Olds.Dashed().Object
+	object := inputs.Object
+	fillType(req.Subject, object)
+	a := addressOf(req.Subject, object)
+
+	resource, err := m.cluster.Resolve(ctx, a.kind)
+	if cluster.IsUnreachable(err) && m.SkipUpdateUnreachable && len(olds) > 0 {
+		return req.Olds, nil, nil
+	}
+	if cluster.AsUnknownKind(err) != nil && shape.IsBuiltinGroup(a.kind.Group) {
+		return inputs, []string{fmt.Sprintf("%s: %v", a, err)}, nil
+	}
+	namespaced, scopeKnown := m.scopeOf(a.kind, resource, err == nil)
+
+	stripServerFields(a, object)
+	t := m.shapeOf(ctx, a.kind)
+	problems := append(t.Validate(object, olds), annotationProblems(object)...)
+	var unknownFields []shape.Problem
+	if len(problems) == 0 {
+		problems = m.fillName(req, object, olds)
+		m.fillNamespace(ctx, object, olds, namespaced, scopeKnown)
+		m.fillLabel(object, olds)
+		unknownFields = m.pruneFields(ctx, a, &t, object, olds)
+	}
+	if a = addressOf(req.Subject, object); m.StrictFields {
+		problems, unknownFields = append(problems, unknownFields...), nil
+	}
+	for _, problem := range unknownFields {
+		req.Log.Warn(fmt.Sprintf("%s: %s; it is left out", a, problem))
+	}
+	for _, problem := range problems {
+		failures = append(failures, fmt.Sprintf("%s: %s", a, problem))
+	}
+	if len(failures) > 0 {
+		return inputs, failures, nil
+	}
+
+	foldStringData(a, object)
+	inputs.Object = tree.Map(t.Respell(object))
+	m.noteCRD(a, inputs.Object, len(olds) == 0)
+	// The engine checks again without old inputs just before it replaces, for whatever reason.
+	if len(olds) == 0 && past.predecessor != nil {
+		err := m.validateSuccessor(ctx, req.Subject, past.predecessor, inputs.Object)
+		return inputs.WithSecretData(), nil, err
+	}
+	return inputs.WithSecretData(), nil, nil
+}
+
+func fillType(s Subject, object tree.Object) {
+	if object["apiVersion"] == nil || object["apiVersion"] == "core/v1" {
+		object["apiVersion"] = s.Kind.GroupVersion().String()
+	}
+	if object["kind"] == nil {
+		object["kind"] = s.Kind.Kind
+	}
+}
+
+var serverSetMetadata = []string{
+	"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "generation", "managedFields",
+	"resourceVersion", "selfLink", "uid",
+}
+
+// stripServerFields removes what a program gets by pasting in the output of kubectl get.
+func stripServerFields(a address, object tree.Object) {
+	for _, name := range serverSetMetadata {
+		delete(tree.Map(object, "metadata"), name)
+	}
+	delete(tree.Map(object, "metadata", "annotations"), plan.LastApplied)
+	if a.kind.GroupKind() == crdKind {
+		delete(object, "status")
+		if spec := tree.Map(object, "spec"); spec["preserveUnknownFields"] == false {
+			delete(spec, "preserveUnknownFields")
+		}
+	}
+}
+
+// pruneFields drops the fields that the kind does not have, and returns them.
+func (m *Manager) pruneFields(ctx context.Context, a address, t *kindShape, object, olds tree.Object) []shape.Problem {
+	if !t.exact {
+		// Leave out what an earlier run, which had the cluster's schema, left out.
+		if builtin, found := shape.Builtin(a.kind); found && len(olds) > 0 {
+			for _, problem := range builtin.Prune(tree.CloneObject(object)) {
+				if problem.Path.In(olds) == nil {
+					problem.Path.Delete(object)
+				}
+			}
+		}
+		return nil
+	}
+	if !shape.IsBuiltinGroup(a.kind.Group) && len(t.Prune(tree.CloneObject(object))) > 0 {
+		m.cluster.ForgetShape(a.kind) // something else in this run may have extended the CRD
+		*t = m.shapeOf(ctx, a.kind)
+	}
+	return t.Prune(object)
+}
+
+// foldStringData does what the server would, so that there is one place for each key.
+func foldStringData(a address, object tree.Object) {
+	plain, given := object["stringData"]
+	if a.kind.GroupKind().String() != "Secret" || !given {
+		return
+	}
+	delete(object, "stringData")
+	if tree.IsUnknown(plain) {
+		object["data"] = plain
+	}
+	for key, value := range tree.Map(plain) {
+		if text, known := value.(string); known {
+			value = base64.StdEncoding.EncodeToString([]byte(text))
+		}
+		if value != nil {
+			tree.Fields("data", key).Set(object, value)
+		}
+	}
+}
+
+func annotationPath(name string) tree.Path {
+	return tree.Fields("metadata", "annotations", annotationPrefix+name)
+}
+
+func annotationProblems(object tree.Object) []shape.Problem {
+	if _, err := ParseDriftPolicy(annotation(object, "driftPolicy")); err != nil {
+		return []shape.Problem{{Path: annotationPath("driftPolicy"), Text: err.Error()}}
+	}
+	return nil
+}
+
+// ParseDriftPolicy reads the setting or the annotation. It returns "" for "".
+func ParseDriftPolicy(text string) (plan.Policy, error) {
+	switch policy := plan.Policy(strings.ToLower(text)); policy {
+	case "", plan.Repair, plan.Warn:
+		return policy, nil
+	case "strict":
+		return "", fmt.Errorf("is strict, which this release does not support yet; use %s or %s", plan.Repair, plan.Warn)
+	}
+	return "", fmt.Errorf("must be %s or %s, not %q", plan.Repair, plan.Warn, text)
+}

@@ -1,0 +1,100 @@
+package resource
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/plumbline-dev/plumbline/internal/cluster"
+	"github.com/plumbline-dev/plumbline/internal/plan"
+	"github.com/plumbline-dev/plumbline/internal/report"
+	"github.com/plumbline-dev/plumbline/internal/state"
+	"github.com/plumbline-dev/plumbline/internal/tree"
+)
+
+// ChangeRequest sets a resource from state against the program.
+type ChangeRequest struct {
+	Subject
+	Stored
+	News   state.Document
+	Ignore tree.Patterns
+}
+
+// Difference is the answer to Diff.
+type Difference struct {
+	Changes bool
+	// Edits are the program's only. replaceOnChanges would turn a path of drift into a replacement.
+	Edits []plan.Edit
+	// DeleteFirst says that a replacement, whoever asks for it, would have this object's name.
+	DeleteFirst bool
+}
+
+// Diff plans against the live object and reports its drift.
+func (m *Manager) Diff(ctx context.Context, req ChangeRequest) (Difference, error) {
+	ctx, end := m.reading(ctx, req.Subject)
+	defer end()
+	e, err := load(req.Subject, req.Stored, req.News, req.Ignore)
+	if err != nil {
+		return Difference{}, err
+	}
+	// After a Read the engine only wants a label for the refresh, and an error would lose that refresh.
+	refreshing := m.remember(req.URN, func(*history) {}).justRead
+	if err := m.observe(ctx, e); err != nil && !refreshing {
+		return Difference{}, err
+	}
+
+	p := m.plan(ctx, e, m.shapeOf(ctx, e.kind))
+	e.report(p)
+	m.noteCRD(e.address, p.Declared, p.Changes())
+	next := addressOf(req.Subject, p.Declared)
+	difference := Difference{
+		Changes:     p.Changes() || e.record.Unfinished != "" || e.record.Exposes(e.declared),
+		Edits:       p.Edits,
+		DeleteFirst: hasFixedName(p.Declared) && next.name == e.name && (next.namespace == e.namespace || e.namespace == ""),
+	}
+	if refreshing || len(p.Edits) == 0 {
+		return difference, nil
+	}
+	old := newPredecessor(e)
+	m.remember(req.URN, func(h *history) { h.predecessor = old })
+	if len(p.EditsThat(plan.Replaces)) > 0 {
+		err = m.validateSuccessor(ctx, req.Subject, old, p.Declared)
+	}
+	return difference, err
+}
+
+// observe is look for planning. It does without the live object where that cannot be had.
+func (m *Manager) observe(ctx context.Context, e *existing) error {
+	err := m.look(ctx, e, func(ctx context.Context, ref cluster.Ref) (tree.Object, error) {
+		return m.cluster.Observe(ctx, ref, e.record.Object.Object)
+	})
+	switch {
+	case cluster.IsUnreachable(err):
+		e.Log.WarnRun(fmt.Sprintf("drift was not checked: %v", err))
+		return nil
+	case apierrors.IsForbidden(err):
+		e.Log.WarnRun(fmt.Sprintf("drift was not checked for kind %s: these credentials may not read it", e.kind.Kind))
+	case err != nil && ctx.Err() != nil:
+		return fmt.Errorf("%s: %w", e.address, context.Cause(ctx))
+	case err != nil:
+		e.Log.Warn(fmt.Sprintf("drift was not checked: %v", refused(e.address, "read", err)))
+	}
+	return m.guard(ctx, e)
+}
+
+// report logs what the CLI cannot show: it prints stored values as the old ones.
+func (e *existing) report(p *plan.Plan) {
+	secrets := e.declared.WithSecretData().Secrets
+	for _, message := range (report.Report{Object: e.address.String(), Plan: p, Live: e.live, Secrets: secrets, Redactor: e.Redactor}).Messages(time.Now()) {
+		if message.Warning {
+			e.Log.Warn(message.Text)
+		} else {
+			e.Log.Info(message.Text)
+		}
+	}
+	if e.record.Unfinished != "" {
+		e.Log.Warn(fmt.Sprintf("%s is updated because its last operation did not finish: %s", e.address, e.record.Unfinished))
+	}
+}

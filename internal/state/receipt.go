@@ -1,0 +1,107 @@
+package state
+
+import (
+	"encoding/json"
+	"fmt"
+
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/plumbline-dev/plumbline/internal/plan"
+	"github.com/plumbline-dev/plumbline/internal/tree"
+)
+
+// receiptFormat rises only with a change that older releases would misread.
+const receiptFormat = 1
+
+type storedReceipt struct {
+	Format     int               `json:"format"`
+	Cluster    Cluster           `json:"cluster,omitzero"`
+	Exceptions []storedException `json:"exceptions,omitempty"`
+	Repaired   []storedRepair    `json:"repaired,omitempty"`
+	Strays     []string          `json:"strays,omitempty"`
+	Refreshed  bool              `json:"refreshed,omitempty"`
+	Derived    bool              `json:"derived,omitempty"`
+	Unfinished string            `json:"unfinished,omitempty"`
+}
+
+type storedException struct {
+	Path  []any `json:"path"` // field names and item positions
+	Value any   `json:"value,omitempty"`
+}
+
+type storedRepair struct {
+	Path    string `json:"path"`
+	Manager string `json:"manager"`
+}
+
+func (r *Record) decodeReceipt(value any) error {
+	if value == nil {
+		return nil
+	}
+	if format, _ := tree.Number(tree.Get(value, "format")); format > receiptFormat {
+		return fmt.Errorf("its state has format %v, and this release of Plumbline reads up to %d; upgrade the plugin", format, receiptFormat)
+	}
+	var stored storedReceipt
+	if err := convert(value, &stored); err != nil {
+		return fmt.Errorf("the output %s in its state is damaged; remove it with `pulumi stack export` and `import`: %w", receiptKey, err)
+	}
+	r.Cluster, r.Unfinished = stored.Cluster, stored.Unfinished
+	r.Receipt = &plan.Receipt{Strays: stored.Strays, Refreshed: stored.Refreshed, Derived: stored.Derived}
+	for _, exception := range stored.Exceptions {
+		var path tree.Path
+		for _, step := range exception.Path {
+			if index, isIndex := tree.Number(step); isIndex && index >= 0 {
+				path = path.Index(int(index))
+			} else {
+				path = path.Field(fmt.Sprint(step))
+			}
+		}
+		r.Receipt.Exceptions = append(r.Receipt.Exceptions, plan.Exception{Path: path, Value: exception.Value})
+	}
+	for _, repair := range stored.Repaired {
+		r.Receipt.Repaired = append(r.Receipt.Repaired, plan.RepairedField(repair))
+	}
+	return nil
+}
+
+func (r Record) encodeReceipt(secrets Secrets, redactor *Redactor) Document {
+	stored := storedReceipt{
+		Format: receiptFormat, Cluster: r.Cluster, Unfinished: r.Unfinished,
+		Strays: r.Receipt.Strays, Refreshed: r.Receipt.Refreshed, Derived: r.Receipt.Derived,
+	}
+	var out Document
+	for i, exception := range r.Receipt.Exceptions {
+		var path []any
+		for _, step := range exception.Path {
+			if step.IsItem {
+				path = append(path, step.Index)
+			} else {
+				path = append(path, step.Name)
+			}
+		}
+		stored.Exceptions = append(stored.Exceptions, storedException{path, exception.Value})
+		if secrets.Touch(exception.Path) {
+			out.Secrets = append(out.Secrets, tree.Fields("exceptions").Index(i))
+		}
+	}
+	for _, repair := range r.Receipt.Repaired {
+		stored.Repaired = append(stored.Repaired, storedRepair(repair))
+	}
+	if err := convert(stored, &out.Object); err != nil {
+		panic(err) // it holds JSON values only
+	}
+	tree.Leaves(out.Object, nil, func(path tree.Path, leaf any) {
+		if text, isText := leaf.(string); isText && path[0].Name != "cluster" && redactor.Finds(text) {
+			out.Secrets = append(out.Secrets, path)
+		}
+	})
+	return out
+}
+
+func convert(from, to any) error {
+	text, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return kjson.Unmarshal(text, to)
+}
