@@ -58,7 +58,9 @@ func StartControlPlane(ctx context.Context, programs Programs, dir string) (*Con
 	return c, nil
 }
 
-func loopbackURL(scheme string, port int) string { return fmt.Sprintf("%s://127.0.0.1:%d", scheme, port) }
+func loopbackURL(scheme string, port int) string {
+	return fmt.Sprintf("%s://127.0.0.1:%d", scheme, port)
+}
 
 func (c *ControlPlane) file(name string) string { return filepath.Join(c.dir, name) }
 

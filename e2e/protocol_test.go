@@ -1,0 +1,153 @@
+package e2e
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/plumbline-dev/plumbline/internal/provider"
+	"github.com/plumbline-dev/plumbline/internal/tree"
+)
+
+func TestStateHasTheOfficialShape(t *testing.T) {
+	s := newStack(t)
+	s.declare(configMap("settings", "foo: bar"), object("rbac.authorization.k8s.io/v1", "ClusterRole", "$NS", "pulumi: {name: role}"))
+	s.up()
+	settings := s.stored("settings")
+	require.Equal(t, s.namespace+"/settings", settings["id"])
+	require.Equal(t, s.namespace, s.stored("role")["id"])
+	require.Equal(t, settings["inputs"], tree.Get(settings, "outputs", "__inputs"))
+	require.Equal(t, "v1", tree.Get(settings, "outputs", "__initialApiVersion"))
+	s.has("cm/settings", "metadata.managedFields[*].manager", tree.String(settings, "outputs", "__fieldManager"))
+}
+
+func TestAutoNaming(t *testing.T) {
+	s := newStack(t)
+	name := func() string { return tree.String(s.stored("settings"), "outputs", "metadata", "name") }
+	s.declare(`{apiVersion: v1, kind: ConfigMap, data: {foo: bar}, pulumi: {name: settings}}`)
+	s.config["pulumi:autonaming"] = tree.Object{"mode": "disabled"}
+	s.fails(up, "metadata.name is required, because auto-naming is disabled")
+
+	s.config["pulumi:autonaming"] = tree.Object{"pattern": "${stack}-${name}"}
+	s.up()
+	require.Equal(t, "dev-settings", name())
+	s.has("cm/dev-settings", `metadata.annotations.pulumi\.com/autonamed`, "true")
+
+	delete(s.config, "pulumi:autonaming")
+	s.settled()
+	s.edit("foo: bar", "foo: baz")
+	requests := s.requests(func() { s.up() })
+	require.Regexp(t, `^settings-[0-9a-f]{8}$`, name())
+	require.Equal(t, []string{"create", "delete"}, writeVerbs(requests))
+	require.Nil(t, s.get("cm/dev-settings"))
+}
+
+func writeVerbs(requests []request) []string {
+	var verbs []string
+	for _, r := range requests {
+		if r.writes() {
+			verbs = append(verbs, r.Verb)
+		}
+	}
+	return verbs
+}
+
+func TestAnUnknownNeverAsksForAReplacement(t *testing.T) {
+	for host, node := range map[string]bool{"yaml": false, "node": true} {
+		t.Run(host, func(t *testing.T) {
+			s := newStack(t)
+			s.node = node
+			s.declare(service("front", "ports: [{port: 80}]"),
+				configMap("address", `ip: "${front.spec.clusterIP}"`), configMap("label", `name: "${front.metadata.name}"`))
+			s.plans(ops{"front": "create", "address": "create", "label": "create"})
+			s.up()
+			s.has("cm/address", "data.ip", s.field("svc/front", "spec.clusterIP"))
+
+			s.edit("port: 80", "port: 81")
+			s.plans(ops{"front": "update"})
+			s.kubectl("delete svc/front")
+			s.says(s.plans(ops{"front": "update", "address": "update"}), "may be replaced: data.ip is not known yet")
+			s.up()
+			s.has("cm/address", "data.ip", s.field("svc/front", "spec.clusterIP"))
+			s.settled()
+		})
+	}
+}
+
+// interrupt starts a command and sends it a signal once ready holds. It returns the output.
+func (s *stack) interrupt(line string, signal syscall.Signal, ready func() bool) string {
+	command := s.pulumiCommand(line)
+	var output bytes.Buffer
+	command.Stdout, command.Stderr = &output, &output
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	require.NoError(s.t, command.Start())
+	s.eventually("the moment to interrupt", ready)
+	require.NoError(s.t, syscall.Kill(-command.Process.Pid, signal))
+	require.Error(s.t, command.Wait(), output.String())
+	return output.String()
+}
+
+func TestCancelEndsAWait(t *testing.T) {
+	s := newStack(t)
+	s.declare(`{apiVersion: v1, kind: ConfigMap, metadata: {name: held, finalizers: [example.com/hold]}}`)
+	s.up()
+	output := s.interrupt(destroy, syscall.SIGINT, func() bool { return s.field("cm/held", "metadata.deletionTimestamp") != "" })
+	s.says(output, "ConfigMap $NS/held is not gone", "interrupted")
+	require.NotNil(t, s.stored("held"))
+	require.NotContains(t, s.read(s.stateFile()), "pending_operations")
+}
+
+func TestWhatIsNotBuiltSaysSo(t *testing.T) {
+	s := newStack(t)
+	s.node = true
+	for _, test := range [][2]string{
+		{`{chart: c, pulumi: {name: r, type: "kubernetes:helm.sh/v3:Release"}}`, "does not support Helm releases yet"},
+		{`{yaml: "", pulumi: {name: g, type: "kubernetes:yaml/v2:ConfigGroup"}}`, "does not support the component kubernetes:yaml/v2:ConfigGroup yet"},
+		{`{items: [], pulumi: {name: l, type: "kubernetes:core/v1:ConfigMapList"}}`, "is a list, not an object"},
+	} {
+		s.declare(test[0])
+		s.fails("preview", test[1])
+	}
+}
+
+func TestAnInlineProgramOnTheAutomationAPI(t *testing.T) {
+	s := newStack(t)
+	output, err := s.command("node", s.testdata("automation.js"), s.namespace).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	result := s.parse(string(output))
+	require.Equal(t, s.parse("{create: 5}"), result["first"])
+	require.Equal(t, s.parse("{same: 5}"), result["second"])
+	require.Equal(t, s.parse("{delete: 5}"), result["destroyed"])
+	require.Regexp(t, `^web-[0-9a-f]{8}$`, tree.Get(result, "outputs", "name", "value"))
+	require.Regexp(t, `^127\.96\.`, tree.Get(result, "outputs", "clusterIP", "value"))
+	require.Equal(t, true, tree.Get(result, "outputs", "data", "secret"))
+}
+
+func TestThePluginWorksFromPATH(t *testing.T) {
+	s := newStack(t)
+	bin := t.TempDir()
+	for _, program := range []string{bed.Plugin(), bed.Programs["pulumi-language-yaml"]} {
+		require.NoError(t, os.Symlink(program, filepath.Join(bin, filepath.Base(program))))
+	}
+	s = s.with("PULUMI_HOME="+t.TempDir(), "PULUMI_IGNORE_AMBIENT_PLUGINS=", "PATH="+bin)
+	s.declare(configMap("settings", "foo: bar"))
+	s.up()
+	s.has("cm/settings", "data.foo", "bar")
+	version, err := s.command(bed.Plugin(), "--version").Output()
+	require.NoError(t, err)
+	s.says(string(version), provider.SDKVersion+"+plumbline.")
+}
+
+func TestTheDemoRuns(t *testing.T) {
+	s := newStack(t)
+	command := s.command("go", "run", "./e2e/demo")
+	// It must use neither of these.
+	command.Dir, command.Env = toolbox.Root, append(os.Environ(), "KUBECONFIG=/no/such/file", "PULUMI_BACKEND_URL=file:///no/such/folder")
+	output, err := command.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	s.says(string(output), "drift in Deployment shop/web", `metadata.labels.team: removed -> "payments"`, "data.PASSWORD: [secret] -> [secret]")
+}

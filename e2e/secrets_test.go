@@ -1,0 +1,80 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/plumbline-dev/plumbline/internal/tree"
+)
+
+// keeps checks that nothing that Pulumi has printed or stored holds any of the values.
+func (s *stack) keeps(values ...string) {
+	s.t.Helper()
+	places := map[string]string{"the output": s.transcript.String()}
+	require.NoError(s.t, filepath.WalkDir(filepath.Join(s.dir, ".pulumi"), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			places[path] = s.read(path)
+		}
+		return err
+	}))
+	require.Contains(s.t, places, s.stateFile())
+	for place, text := range places {
+		for _, value := range values {
+			for _, spelling := range []string{value, base64.StdEncoding.EncodeToString([]byte(value))} {
+				if i := strings.Index(text, spelling); i >= 0 {
+					s.t.Errorf("%s holds %s: …%s…", place, spelling, text[max(0, i-300):i+len(spelling)])
+				}
+			}
+		}
+	}
+}
+
+func TestSecretsStayOutOfStateAndMessages(t *testing.T) {
+	inBothModes(t, func(t *testing.T, s *stack) {
+		s.node = true // the SDK marks a Secret's data before the engine first sees it
+		s.declare(object("v1", "Secret", "token", "stringData: {key: first-hush}"),
+			deployment("web", `image: {"fn::secret": "registry/second-hush"}, env: [{name: KEY, value: {"fn::secret": third-hush}}]`))
+		s.mutate("deployments", "CREATE, UPDATE", prefixImage, deployment("web", "image: a"), "mirror/")
+		s.pulumi("up --yes --diff")
+
+		s.pipe(object("v1", "Secret", "token", "stringData: {key: fourth-hush, extra: fifth-hush}"), "apply -f -")
+		s.kubectl("set env deploy/web KEY=sixth-hush")
+		s.says(s.pulumi("preview --diff"), "data.key: [secret] -> [secret] (kubectl-client-side-apply", "env[name=KEY].value: [secret] -> [secret]")
+		s.pulumi(refresh + " --diff")
+		s.pulumi(up + " --diff")
+		s.has("deploy/web", "spec.template.spec.containers[0].env[0].value", "third-hush")
+
+		// The server quotes an invalid value.
+		s.edit("  name: web\n", "  name: web\n  labels: {key: {\"fn::secret\": \"seventh-hush!\"}}\n")
+		s.fails("preview", "metadata.labels: Invalid value", "[secret]")
+		s.fails(up, "metadata.labels: Invalid value", "[secret]")
+		s.pulumi(destroy + " --diff")
+		s.keeps("first-hush", "second-hush", "third-hush", "fourth-hush", "fifth-hush", "sixth-hush", "seventh-hush")
+	})
+}
+
+func TestASecretsDataIsSecretUnasked(t *testing.T) {
+	s := newStack(t)
+	s.declare(object("v1", "Secret", "token", "stringData: {key: first-hush}"))
+	s.pulumi("up --yes --diff")
+	s.edit("first-hush", "second-hush")
+	s.pulumi("up --yes --diff")
+	s.keeps("first-hush", "second-hush")
+}
+
+func TestAValueThatBecomesSecretLeavesTheOpenState(t *testing.T) {
+	s := newStack(t)
+	s.declare(configMap("settings", "key: first-hush"))
+	s.up()
+	uid := s.uid("cm/settings")
+	s.edit("first-hush", `{"fn::secret": first-hush}`)
+	s.up()
+	require.NotContains(t, s.read(s.stateFile()), "first-hush")
+	require.Equal(t, uid, tree.String(s.stored("settings"), "outputs", "metadata", "uid"))
+	s.settled()
+}
