@@ -73,7 +73,7 @@ func TestABadKubeconfigIsOneClearError(t *testing.T) {
 	} {
 		s.set("kubeconfig", kubeconfig)
 		output := s.fails(up, want)
-		require.Equal(t, 1, strings.Count(output, "cannot create ConfigMap"), output)
+		require.Equal(t, 1, strings.Count(output, "\n    error: cannot create ConfigMap"), output)
 		require.NotContains(t, output, "hunter2")
 	}
 	require.Nil(t, s.get("cm/settings"))

@@ -61,10 +61,10 @@ func (s *stack) get(object string) tree.Object {
 	return s.parse(s.kubectl("get --ignore-not-found --show-managed-fields -o json " + object))
 }
 
-// field returns the live value at a JSONPath, without the braces and the first dot.
-func (s *stack) field(object, path string) string {
+// field returns the live values at JSONPaths, which are joined by " + " and lack the braces and the first dot.
+func (s *stack) field(object, paths string) string {
 	s.t.Helper()
-	return s.kubectl("get --show-managed-fields "+object, "-o=jsonpath={."+path+"}")
+	return strings.TrimSpace(s.kubectl("get --show-managed-fields "+object, "-o=jsonpath={."+strings.ReplaceAll(paths, " + ", "} {.")+"}"))
 }
 
 func (s *stack) has(object, path, want string) {

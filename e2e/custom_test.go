@@ -82,7 +82,7 @@ func TestAnotherAPIVersionIsUpdatedInPlace(t *testing.T) {
 		s.declare(withOptions(widget("size: 2"), `aliases: [{type: "kubernetes:$NS.example.com/v1beta1:Widget"}]`))
 		s.plans(ops{"w": "update"})
 		s.up()
-		s.has(widgets+"/w", "['metadata.uid', 'spec']", uid+` {"colour":"grey","size":2}`)
+		s.has(widgets+"/w", "metadata.uid + spec", uid+` {"colour":"grey","size":2}`)
 		s.settled()
 	})
 }

@@ -43,7 +43,7 @@ func TestOtherSpellingsAreNoChange(t *testing.T) {
 			"rules: []", `rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]`, "1Gi", "2Gi")
 		s.plans(ops{"web": "update", "empty": "replace", "newline": "replace", "role": "update", "db": "replace"})
 		s.up()
-		s.has("deploy/web", "spec.template.spec.containers[0]['env[0].value', 'resources.limits.cpu']", "x 1001m")
+		s.has("deploy/web", "spec.template.spec.containers[0].env[0].value + spec.template.spec.containers[0].resources.limits.cpu", "x 1001m")
 		s.settled()
 	})
 }
@@ -124,7 +124,7 @@ func TestARewriteOfAnImmutableFieldSurvivesAnUpdate(t *testing.T) {
 		s.up()
 		s.edit("parallelism: 1", "parallelism: 2")
 		s.up()
-		s.has("job/work", "spec['parallelism', 'template.spec.containers[0].image']", "2 mirror/work:1")
+		s.has("job/work", "spec.parallelism + spec.template.spec.containers[0].image", "2 mirror/work:1")
 		s.settled()
 	})
 }
@@ -225,7 +225,7 @@ func TestAnAutoscalersReplicasAreLeftAlone(t *testing.T) {
 		s.says(s.plans(ops{}), "spec.replicas: 3, declared 1 (kube-controller-manager); shared")
 		s.edit("web:1", "web:2")
 		s.up()
-		s.has("deploy/web", "spec['replicas', 'template.spec.containers[0].image']", "3 web:2")
+		s.has("deploy/web", "spec.replicas + spec.template.spec.containers[0].image", "3 web:2")
 		s.says(s.plans(ops{}, "--refresh"), "shared")
 
 		s.edit("replicas: 1", "replicas: 2")
@@ -274,7 +274,7 @@ func TestMutableFieldsAreUpdatedInPlace(t *testing.T) {
 		s.plans(ops{"work": "update", "front": "update", "claim": "update"})
 		s.up()
 		s.has("job/work", "spec.parallelism", "2")
-		s.has("svc/front", "spec['type', 'ports[0].nodePort']", "ClusterIP")
+		s.has("svc/front", "spec.type + spec.ports[0].nodePort", "ClusterIP")
 		s.has("pvc/claim", "spec.resources.requests.storage", "2Gi")
 		s.settled()
 
@@ -283,7 +283,7 @@ func TestMutableFieldsAreUpdatedInPlace(t *testing.T) {
 		s.says(s.plans(ops{}), `"3Gi", declared "2Gi"`, "cannot undo")
 		s.edit("{name: claim}", "{name: claim, labels: {a: b}}")
 		s.up()
-		s.has("pvc/claim", "['metadata.labels.a', 'spec.resources.requests.storage']", "b 3Gi")
+		s.has("pvc/claim", "metadata.labels.a + spec.resources.requests.storage", "b 3Gi")
 	})
 }
 

@@ -43,7 +43,7 @@ func TestUnderWarnOnlyRecordedDriftIsRepaired(t *testing.T) {
 
 		s.edit("replicas: 1", "replicas: 2")
 		s.up()
-		s.has("deploy/web", "spec['replicas', 'template.spec.containers[0].image']", "2 web:2")
+		s.has("deploy/web", "spec.replicas + spec.template.spec.containers[0].image", "2 web:2")
 		s.says(s.plans(ops{}), `"web:2", declared "web:1"`)
 		s.pulumi(up + " --refresh")
 		s.has("deploy/web", image, "web:1")
@@ -102,7 +102,7 @@ func TestIgnoredPathsAreNeitherDriftNorWritten(t *testing.T) {
 
 		s.edit("args: [a,", "args: [c,", "fixed: b", "fixed: d")
 		s.up()
-		s.has("deploy/web", "spec['replicas', 'template.spec.containers[0].image', 'template.spec.containers[0].args']", `3 web:2 ["c","x"]`)
+		s.has("deploy/web", "spec.replicas + spec.template.spec.containers[0].image + spec.template.spec.containers[0].args", `3 web:2 ["c","x"]`)
 		s.has("deploy/web", `metadata.annotations.a\.b/c`, "theirs")
 		s.has("secret/token", "data", `{"fixed":"ZA==","rotated":"eg=="}`)
 		s.settled()

@@ -133,7 +133,7 @@ func TestThePluginWorksFromPATH(t *testing.T) {
 	for _, program := range []string{bed.Plugin(), bed.Programs["pulumi-language-yaml"]} {
 		require.NoError(t, os.Symlink(program, filepath.Join(bin, filepath.Base(program))))
 	}
-	s = s.with("PULUMI_HOME="+t.TempDir(), "PULUMI_IGNORE_AMBIENT_PLUGINS=", "PATH="+bin)
+	s = s.with("PULUMI_HOME="+t.TempDir(), "PULUMI_IGNORE_AMBIENT_PLUGINS=", "PATH="+bin, "PULUMI_STACK=dev")
 	s.declare(configMap("settings", "foo: bar"))
 	s.up()
 	s.has("cm/settings", "data.foo", "bar")

@@ -44,7 +44,8 @@ func TestSecretsStayOutOfStateAndMessages(t *testing.T) {
 
 		s.pipe(object("v1", "Secret", "token", "stringData: {key: fourth-hush, extra: fifth-hush}"), "apply -f -")
 		s.kubectl("set env deploy/web KEY=sixth-hush")
-		s.says(s.pulumi("preview --diff"), "data.key: [secret] -> [secret] (kubectl-client-side-apply", "env[name=KEY].value: [secret] -> [secret]")
+		s.pulumi("preview --diff")
+		s.says(s.transcript.String(), "data.key: [secret] -> [secret] (kubectl-client-side-apply", "env[name=KEY].value: [secret] -> [secret]")
 		s.pulumi(refresh + " --diff")
 		s.pulumi(up + " --diff")
 		s.has("deploy/web", "spec.template.spec.containers[0].env[0].value", "third-hush")

@@ -95,6 +95,9 @@ func (f field) editedChildren() []field {
 	for i, step := range steps {
 		child, position := f.child(step), tree.Step{IsItem: true, Index: i}
 		child.sent, child.declared = position.In(sentList), position.In(declaredList)
+		if f.typ.OrderMatters(declaredList) && step.Find(sentList) != i {
+			child.live = position.In(f.live) // the item has moved, and its place is what changes
+		}
 		children = append(children, child)
 	}
 	return children
@@ -103,7 +106,7 @@ func (f field) editedChildren() []field {
 // differsFromLive reports whether carrying out the edit at f would change the live object.
 func (f field) differsFromLive() bool {
 	if f.typ.IsVoid(f.declared) {
-		return !f.typ.IsVoid(f.live) && !f.typ.Equal(f.live, f.typ.Default)
+		return !f.typ.IsVoid(f.live) && !f.typ.IsDefault(f.live)
 	}
 	return !f.typ.Covers(f.live, f.declared)
 }

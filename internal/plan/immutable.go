@@ -20,6 +20,8 @@ type Immutable struct {
 	SettableOnce bool
 	// Unless says when the field can change after all.
 	Unless func(declared, live tree.Object) bool
+	// Reads is the declared field that Unless goes by. While that is unknown, so is the answer.
+	Reads string
 }
 
 func fixed(paths ...string) []Immutable {
@@ -44,7 +46,7 @@ func under(prefix, names string) []string {
 var Immutables = map[string][]Immutable{
 	"ConfigMap": sealedData("data", "binaryData"),
 	"Secret":    append(sealedData("data"), Immutable{Path: "type", Default: "Opaque"}),
-	"Service": {{Path: "spec.clusterIP", Assigned: true, Unless: func(declared, live tree.Object) bool {
+	"Service": {{Path: "spec.clusterIP", Assigned: true, Reads: "spec.type", Unless: func(declared, live tree.Object) bool {
 		return tree.String(declared, "spec", "type") == "ExternalName" || tree.String(live, "spec", "type") == "ExternalName"
 	}}},
 	"ResourceQuota": fixed("spec.scopes"),
@@ -66,7 +68,7 @@ var Immutables = map[string][]Immutable{
 	"ControllerRevision.apps": fixed("data"),
 	"Job.batch": append(fixed(under("spec", "selector template podFailurePolicy successPolicy backoffLimitPerIndex managedBy")...),
 		Immutable{Path: "spec.completionMode", Default: "NonIndexed"},
-		Immutable{Path: "spec.completions", Default: int64(1), Unless: func(declared, live tree.Object) bool {
+		Immutable{Path: "spec.completions", Default: int64(1), Reads: "spec.parallelism", Unless: func(declared, live tree.Object) bool {
 			spec := tree.Map(declared, "spec")
 			return tree.String(live, "spec", "completionMode") == "Indexed" && tree.Equal(spec["completions"], spec["parallelism"])
 		}}),
@@ -105,6 +107,8 @@ type lock struct {
 	except tree.Patterns
 	// byCustom says that the server would allow the change, so drift can be repaired.
 	byCustom bool
+	// doubtful says that an unknown value decides whether the lock holds.
+	doubtful bool
 }
 
 type locks []lock
@@ -114,7 +118,7 @@ func dotted(path string) tree.Path { return tree.Fields(strings.Split(path, ".")
 func locksFor(in Input, live tree.Object) locks {
 	found := locks{{path: dotted("metadata.name")}, {path: namespace}}
 	for _, row := range Immutables[in.Kind.String()] {
-		l := lock{Immutable: row, path: dotted(row.Path)}
+		l := lock{Immutable: row, path: dotted(row.Path), doubtful: tree.IsUnknown(dotted(row.Reads).In(in.Declared))}
 		for _, except := range row.Except {
 			l.except = append(l.except, tree.Pattern(dotted(row.Path+"."+except)))
 		}
@@ -144,16 +148,16 @@ func (ls locks) freeze(f field) bool {
 // effect judges the edit at f. Only a known value that also differs from the live one replaces:
 // the engine deletes a replaced object's dependents, so a guess could cost a claim its data.
 func (ls locks) effect(f field) Effect {
-	unknown := tree.IsUnknown(f.declared)
+	unknown := tree.HasUnknown(f.declared)
 	for _, l := range ls {
 		switch {
-		case unknown && (l.covers(f.path) || l.path.HasPrefix(f.path)):
+		case (unknown || l.doubtful) && l.covers(f.path), unknown && l.path.HasPrefix(f.path):
 			return MayReplace
 		case l.covers(f.path) && l.changesLive(f):
 			return Replaces
 		}
 	}
-	if f.sealed && !tree.HasUnknown(f.declared) && f.differsFromLive() {
+	if f.sealed && !unknown && f.differsFromLive() {
 		return Forbidden
 	}
 	return InPlace

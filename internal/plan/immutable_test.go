@@ -104,3 +104,36 @@ func TestEveryImmutableRowNamesARealField(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnknownInANewListNeverReplaces(t *testing.T) {
+	h := program(t, object("storage.k8s.io/v1", "CSIDriver", "spec: {attachRequired: true}")).admitting("spec.volumeLifecycleModes", "[Persistent]").create()
+	require.Empty(t, h.declare("spec.volumeLifecycleModes", "[UNKNOWN]").plan().EditsThat(plan.Replaces))
+}
+
+func TestAnUnknownParallelismNeverReplaces(t *testing.T) {
+	h := deploy(t, object("batch/v1", "Job", "spec: {completionMode: Indexed, parallelism: 1, completions: 1}"))
+	require.Empty(t, h.declare("spec.completions", "2").declare("spec.parallelism", "UNKNOWN").plan().EditsThat(plan.Replaces))
+}
+
+func TestAnUnknownServiceTypeNeverReplaces(t *testing.T) {
+	h := deploy(t, object("v1", "Service", "spec: {clusterIP: None, type: ClusterIP}"))
+	require.Empty(t, h.declare("spec.clusterIP", "").declare("spec.type", "UNKNOWN").plan().EditsThat(plan.Replaces))
+}
+
+func TestDroppingASpelledOutDefaultReplacesNothing(t *testing.T) {
+	h := program(t, object("v1", "PersistentVolume", "spec: {hostPath: {path: /a, type: ''}}")).admitting("spec.hostPath.type", "''").create()
+	require.Empty(t, h.declare("spec.hostPath.type", "").plan().EditsThat(plan.Replaces))
+}
+
+func TestDroppingAClaimTemplatesDefaultReplacesNothing(t *testing.T) {
+	const mode = "spec.volumeClaimTemplates[0].spec.volumeMode"
+	h := program(t, object("apps/v1", "StatefulSet", "spec: {volumeClaimTemplates: [{metadata: {name: d}, spec: {storageClassName: a}}]}")).admitting(mode, "Filesystem").create()
+	h.declare(mode, "Filesystem").plans("add " + mode).up()
+	require.Empty(t, h.declare(mode, "").plan().EditsThat(plan.Replaces))
+}
+
+func TestReorderingInAJobReplaces(t *testing.T) {
+	const inits = podSpec + ".initContainers"
+	h := deploy(t, object("batch/v1", "Job", "spec: {template: {spec: {initContainers: [{name: a, image: i}, {name: b, image: i}]}}}"))
+	require.NotEmpty(t, h.declare(inits, "[{name: b, image: i}, {name: a, image: i}]").plan().EditsThat(plan.Replaces))
+}

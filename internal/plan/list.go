@@ -96,10 +96,12 @@ func (w *walker) takeRenamed(item field, extras *[]field) (field, bool) {
 	for name := range key {
 		delete(rest, name)
 	}
+	// Unrelated variables often have one value, such as "true".
+	telling := len(rest) > 0 && item.typ.Fields["valueFrom"] == nil
 	i := slices.IndexFunc(*extras, func(extra field) bool {
 		holders := w.ledger.Holding(extra.path)
 		sameName := key["name"] == nil && item.typ.Fields["name"] != nil && tree.String(extra.live, "name") == tree.String(answer, "name")
-		return len(holders) > 0 && len(holders.Where(hasClaim)) == 0 && (sameName || item.typ.Covers(extra.live, rest))
+		return len(holders) > 0 && len(holders.Where(hasClaim)) == 0 && (sameName || telling && item.typ.Covers(extra.live, rest))
 	})
 	if i < 0 {
 		return field{}, false

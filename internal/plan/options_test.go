@@ -111,3 +111,19 @@ func TestANamespaceWithoutEffectIsNoMove(t *testing.T) {
 	older.Sent = testkit.With(older.Sent, "metadata.namespace", "")
 	older.plans()
 }
+
+func TestIgnoredValueSurvivesDroppingItsParent(t *testing.T) {
+	h := program(t, deployment).declare(container+".resources", "{limits: {cpu: '1'}}").create().ignoring(podSpec + ".containers[0].resources.requests")
+	h.edit(nobody, container+".resources.requests", "{cpu: '1'}")
+	h.declare(container+".resources", "").up().has(container+".resources.requests", "{cpu: '1'}")
+}
+
+func TestIgnoringAKeyedListByWildcard(t *testing.T) {
+	h := program(t, deployment).declare(env, "[{name: A, value: a}]").create().ignoring(podSpec + ".containers[0].env.*")
+	h.declare(env, "[{name: A, value: a}, {name: B, value: b}]").plans()
+}
+
+func TestIgnoringAnAtomicListByWildcard(t *testing.T) {
+	h := program(t, deployment).declare(container+".args", "[a]").create().ignoring(podSpec + ".containers[0].args.*")
+	h.edit(kubectl, container+".args", "[a, b]").plans()
+}

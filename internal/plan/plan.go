@@ -83,6 +83,7 @@ type Plan struct {
 	Write    Write
 
 	in       Input
+	root     field
 	declared tree.Object // in canonical form
 	unsent   []expectation
 	repaired []RepairedField
@@ -96,6 +97,7 @@ type Write struct {
 
 // Make plans one existing resource.
 func Make(in Input) *Plan {
+	in.Ignore = in.Ignore.Widened()
 	p := &Plan{in: in, Declared: tree.Map(overlay(in.Shape, in.Declared, in.Sent, in.Ignore))}
 	p.declared = canonical(in.Shape, p.Declared)
 	sent := canonical(in.Shape, in.Sent)
@@ -112,7 +114,7 @@ func Make(in Input) *Plan {
 	if in.Receipt.Derived {
 		root = withoutRecordedDrift(root, locks, ledger)
 	}
-	p.Edits = findEdits(root, locks)
+	p.root, p.Edits = root, findEdits(root, locks)
 	p.decideFate()
 
 	if in.Live == nil {

@@ -60,7 +60,7 @@ func (p *Plan) ReceiptFor(response tree.Object) Receipt {
 	root := field{typ: p.in.Shape, declared: p.declared, live: response}
 	receipt := Receipt{Exceptions: exceptions(root, false, p.unsent), Repaired: slices.Clone(p.repaired)}
 	for _, old := range p.in.Receipt.Repaired {
-		edited := slices.ContainsFunc(p.Edits, func(e Edit) bool { return e.Path.String() == old.Path })
+		edited := slices.ContainsFunc(p.Edits, func(e Edit) bool { return e.Path.String() == old.Path && p.root.at(e.Path).edited() })
 		if !edited && !slices.Contains(receipt.Repaired, old) {
 			receipt.Repaired = append(receipt.Repaired, old)
 		}

@@ -85,3 +85,9 @@ func TestDriftThatTheOfficialRefreshCopiedIntoInputsIsNoProgramChange(t *testing
 	h.Sent = testkit.With(h.Sent, "data.foo", "edited")
 	h.official().plans("repair drift data.foo by kubectl-edit").up().has("data.foo", "bar").plans()
 }
+
+func TestAnInsertedItemDoesNotForgetARepair(t *testing.T) {
+	h := program(t, deployment).declare(env, "[{name: A, value: a}]").create().edit(controller, env+"[name=A].value", "c").up()
+	h.declare(env, "[{name: Z, value: z}, {name: A, value: a}]").up()
+	h.edit(controller, env+"[name=A].value", "c").plans("shared " + env + "[name=A].value by operator")
+}

@@ -54,15 +54,17 @@ func (w *walker) partsToDrop(f field) []tree.Step {
 	}
 	others := w.ledger.Within(f.path).Others()
 	_, isUnion := unions[f.typ.Name]
-	if f.key() != nil || isUnion {
-		others = others.Where(hasClaim) // what is left of it would be of no use, or invalid
+	indivisible := f.key() != nil || isUnion // what is left of it would be of no use, or invalid
+	if indivisible {
+		others = others.Where(hasClaim)
 	}
 	isMap := !f.typ.IsStruct() || f.typ.Name == "ObjectMeta"
 	sent := tree.Map(f.sent)
-	if len(others) == 0 && (!isMap || len(tree.Keys(sent, tree.Map(f.live))) == len(sent)) {
+	switch {
+	case len(f.ignore) > 0 && !indivisible:
+	case len(others) == 0 && (!isMap || len(tree.Keys(sent, tree.Map(f.live))) == len(sent)):
 		return nil
-	}
-	if !slices.ContainsFunc(others, func(m ownership.Manager) bool { return !m.ByHand() }) && f.typ.Covers(f.answer, f.live) && !isMap {
+	case !slices.ContainsFunc(others, func(m ownership.Manager) bool { return !m.ByHand() }) && f.typ.Covers(f.answer, f.live) && !isMap:
 		return nil // kubectl holds it, but it is all the program's
 	}
 	steps := []tree.Step{}

@@ -96,3 +96,15 @@ func TestWithoutASchemaDriftIsStillSeen(t *testing.T) {
 func TestStatusIsTheControllersToChange(t *testing.T) {
 	deploy(t, object("example.com/v1", "Widget", "status: {phase: New}")).edit(controller, "status.phase", "Ready").plans()
 }
+
+func TestAHandAddedItemIsNotTakenForARename(t *testing.T) {
+	h := program(t, deployment).declare(env, "[{name: A, value: 'true'}]").create()
+	h.edit(kubectl, env, "[{name: A, value: 'true'}, {name: DEBUG, value: 'true'}]").edit(kubectl, env+"[name=A]", "")
+	h.up().has(env+"[name=DEBUG].value", "'true'")
+}
+
+func TestAControllersItemIsNotTakenForARename(t *testing.T) {
+	h := deploy(t, object("v1", "ServiceAccount", "secrets: [{name: ours}]"))
+	h.edit(controller, "secrets", "[{name: ours}, {name: theirs}]").edit(kubectl, "secrets[name=ours]", "")
+	h.up().has("secrets[name=theirs].name", "theirs")
+}

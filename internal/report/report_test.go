@@ -140,3 +140,8 @@ func TestNoPartOfACopiedSecretSurvivesShortening(t *testing.T) {
 func TestPlainDisarmsTerminalMarkup(t *testing.T) {
 	require.Equal(t, `\x1b[2J\r\u202e<{ %fg 1%}>`+"é\n\t", report.Plain("\x1b[2J\r\u202e<{%fg 1%}>é\n\t"))
 }
+
+func TestAShortSecretOnItsOwnLineIsMasked(t *testing.T) {
+	finding := plan.Finding{Path: testkit.Path("data.conf"), Live: "user\nhunter2", Declared: "user", Repair: true}
+	require.NotContains(t, warning(t, found(finding), "hunter2")[1], "hunter2")
+}

@@ -150,13 +150,16 @@ func (m *Manager) previewCreate(ctx context.Context, s Subject, a address, recor
 	return Result{Outputs: record.Encode(s.Redactor)}, nil
 }
 
+// standIn is previewed for metadata that the server assigns. To Go and YAML programs, an unknown
+// there would make the name unknown too, and every resource that refers to it would seem to change.
+const standIn = "known-after-up"
+
 // withUnknownAssignments marks what the server will choose for a new object. A dry run's values
 // would be wrong, and would make the plan depend on the credentials.
 func withUnknownAssignments(a address, t kindShape, object tree.Object) tree.Object {
+	uidPath.Set(object, standIn)
+	versionPath.Set(object, standIn)
 	paths := []tree.Path{namePath}
-	for _, name := range []string{"uid", "resourceVersion", "creationTimestamp"} {
-		paths = append(paths, tree.Fields("metadata", name))
-	}
 	if t.Fields["status"] != nil {
 		paths = append(paths, tree.Fields("status"))
 	}

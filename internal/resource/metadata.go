@@ -11,6 +11,8 @@ import (
 var (
 	namePath      = tree.Fields("metadata", "name")
 	namespacePath = tree.Fields("metadata", "namespace")
+	uidPath       = tree.Fields("metadata", "uid")
+	versionPath   = tree.Fields("metadata", "resourceVersion")
 	managedByPath = tree.Fields("metadata", "labels", "app.kubernetes.io/managed-by")
 )
 

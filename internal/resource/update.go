@@ -170,6 +170,7 @@ func (m *Manager) previewUpdate(ctx context.Context, e *existing) (Result, error
 			return Result{}, err
 		}
 	}
+	versionPath.Set(expected, standIn)
 	record.Object, record.Receipt = state.Document{Object: expected}, nil
 	return Result{e.id(), record.Encode(e.Redactor)}, nil
 }

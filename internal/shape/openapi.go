@@ -141,6 +141,11 @@ func (d *Document) named(name string) *Type {
 			t.Fields[field].DropsEmpty = true
 		}
 	}
+	for field, value := range serverDefaults[t.Name] {
+		if t.Fields[field] != nil {
+			t.Fields[field].Default = value
+		}
+	}
 	return t
 }
 

@@ -1,9 +1,10 @@
 package state
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"iter"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,7 +24,7 @@ const distinctive = 8
 // Redactor finds the secret values of some documents in other text, in the spellings that a server
 // echoes them in: plain, base64, quoted, and line by line.
 type Redactor struct {
-	needles func() []string // longest first
+	needles func() []string
 }
 
 // NewRedactor covers the secrets of all the documents. A value that current also holds in the
@@ -45,7 +46,7 @@ func NewRedactor(current Document, others ...Document) *Redactor {
 			})
 		}
 		needles = slices.DeleteFunc(needles, func(needle string) bool { return public[needle] })
-		slices.SortFunc(needles, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+		slices.Sort(needles)
 		return slices.Compact(needles)
 	})}
 }
@@ -69,6 +70,7 @@ func spellings(secret string) []string {
 		quoted := unwrapped(strconv.Quote(text))
 		all = append(all, text, strings.TrimSpace(text), quoted, unwrapped(strconv.Quote(quoted)), unwrapped(string(asJSON)),
 			base64.StdEncoding.EncodeToString([]byte(text)))
+		all = append(all, withinBase64(text)...)
 		for line := range strings.Lines(text) {
 			if line = strings.TrimSpace(line); len(line) >= distinctive {
 				all = append(all, line, unwrapped(strconv.Quote(line)))
@@ -80,42 +82,66 @@ func spellings(secret string) []string {
 
 func unwrapped(quoted string) string { return quoted[1 : len(quoted)-1] }
 
+// withinBase64 returns what a secret leaves in the base64 of a longer text, at each of the three alignments.
+func withinBase64(secret string) []string {
+	var traces []string
+	for skip := 0; skip < 3 && len(secret) > distinctive; skip++ {
+		whole := secret[skip:]
+		traces = append(traces, base64.StdEncoding.EncodeToString([]byte(whole[:len(whole)/3*3])))
+	}
+	return traces
+}
+
 // Redact masks every secret in text.
 func (r *Redactor) Redact(text string) string {
-	parts := []string{text} // what lies between the masks
+	hidden := make([]bool, len(text))
 	for _, needle := range r.needles() {
-		var split []string
-		for _, part := range parts {
-			split = append(split, splitAround(part, needle)...)
+		for start := range occurrences(text, needle) {
+			for i := range len(needle) {
+				hidden[start+i] = true
+			}
 		}
-		parts = split
 	}
-	return strings.Join(parts, Mask)
+	var out strings.Builder
+	for i := range len(text) {
+		if !hidden[i] {
+			out.WriteByte(text[i])
+		} else if i == 0 || !hidden[i-1] {
+			out.WriteString(Mask)
+		}
+	}
+	return out.String()
 }
 
 // Finds reports whether text holds a secret.
 func (r *Redactor) Finds(text string) bool {
-	return slices.ContainsFunc(r.needles(), func(needle string) bool { return len(splitAround(text, needle)) > 1 })
+	for _, needle := range r.needles() {
+		for range occurrences(text, needle) {
+			return true
+		}
+	}
+	return false
 }
 
-// splitAround splits at a short needle only where it stands as a word of its own.
-func splitAround(text, needle string) []string {
-	var parts []string
-	start := 0
-	for from := 0; ; {
-		i := strings.Index(text[from:], needle)
-		if i < 0 {
-			return append(parts, text[start:])
+// escapeAtEnd matches text whose last letter or digit only spells a character, as in \n.
+var escapeAtEnd = regexp.MustCompile(`\\([a-z]|u[0-9a-f]{4}|x[0-9a-f]{2})$`)
+
+// occurrences yields a short needle's position only where it stands as a word of its own.
+func occurrences(text, needle string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := 0; ; i++ {
+			offset := strings.Index(text[i:], needle)
+			if offset < 0 {
+				return
+			}
+			i += offset
+			before, _ := utf8.DecodeLastRuneInString(text[:i])
+			after, _ := utf8.DecodeRuneInString(text[i+len(needle):])
+			joined := inWord(after) || inWord(before) && !escapeAtEnd.MatchString(text[max(0, i-6):i])
+			if (len(needle) >= distinctive || !joined) && !yield(i) {
+				return
+			}
 		}
-		i += from
-		before, _ := utf8.DecodeLastRuneInString(text[:i])
-		after, _ := utf8.DecodeRuneInString(text[i+len(needle):])
-		if len(needle) < distinctive && (inWord(before) || inWord(after)) {
-			from = i + 1
-			continue
-		}
-		parts = append(parts, text[start:i])
-		start, from = i+len(needle), i+len(needle)
 	}
 }
 

@@ -104,3 +104,18 @@ func TestTheRedactorLetsNoSpellingOfASecretThrough(t *testing.T) {
 		}
 	})
 }
+
+func TestOverlappingSecretsAreBothMasked(t *testing.T) {
+	redactor := state.NewRedactor(document("{a: prefix-shared, b: shared-tail}", "a", "b"))
+	require.NotContains(t, redactor.Redact("prefix-shared-tail"), "tail")
+}
+
+func TestASecretInsideALongerBase64ValueIsMarked(t *testing.T) {
+	redactor := state.NewRedactor(document("{password: hunter2-token}", "password"))
+	require.True(t, redactor.Finds("Basic dXNlcjpodW50ZXIyLXRva2Vu")) // user:hunter2-token
+}
+
+func TestAShortSecretAfterAnEscapeIsMasked(t *testing.T) {
+	redactor := state.NewRedactor(document("{password: hunter2}", "password"))
+	require.NotContains(t, redactor.Redact(`"user\nhunter2"`), "hunter2")
+}

@@ -37,3 +37,15 @@ func (ps Patterns) Cover(path Path) bool {
 	}
 	return ps.CoverAll()
 }
+
+// Widened returns the patterns without their trailing wildcards, so that args[*] covers the list's length too.
+func (ps Patterns) Widened() Patterns {
+	widened := make(Patterns, len(ps))
+	for i, p := range ps {
+		for len(p) > 1 && p[len(p)-1].Name == Wildcard {
+			p = p[:len(p)-1]
+		}
+		widened[i] = p
+	}
+	return widened
+}
