@@ -87,9 +87,10 @@ func TestWithoutAccessThePlanComesFromTheProgram(t *testing.T) {
 	s.edit("web:1", "web:2")
 	offline := s.with("KUBECONFIG=" + s.deadKubeconfig())
 	require.Equal(t, 1, strings.Count(offline.plans(ops{"web": "update"}), "drift was not checked"))
-	offline.fails(up, "cannot update Deployment $NS/web", "unreachable")
-	offline.fails(refresh, "unreachable")
-	offline.fails(destroy, "unreachable")
+	offline = s.with("KUBECONFIG=" + s.write("empty", "")) // a refused connection would be retried for a while
+	offline.fails(up, "cannot update Deployment $NS/web", "it names no cluster")
+	offline.fails(refresh, "it names no cluster")
+	offline.fails(destroy, "it names no cluster")
 
 	s.grant("get", "deployments")
 	messages := s.as(testbed.Limited).plans(ops{"web": "update"})

@@ -129,7 +129,7 @@ spec: {policyName: $NS, validationActions: [Deny]}`)
 type request struct {
 	Verb, RequestURI, UserAgent string
 	User                        struct{ Username testbed.User }
-	ObjectRef                   struct{ Namespace, Resource string }
+	ObjectRef                   struct{ Namespace, Resource, Name string }
 }
 
 func (r request) writes() bool {

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -27,7 +26,7 @@ func TestStateHasTheOfficialShape(t *testing.T) {
 
 func TestAutoNaming(t *testing.T) {
 	s := newStack(t)
-	name := func() string { return tree.String(s.stored("settings"), "outputs", "metadata", "name") }
+	name := func() string { return s.nameOf("settings") }
 	s.declare(`{apiVersion: v1, kind: ConfigMap, data: {foo: bar}, pulumi: {name: settings}}`)
 	s.config["pulumi:autonaming"] = tree.Object{"mode": "disabled"}
 	s.fails(up, "metadata.name is required, because auto-naming is disabled")
@@ -42,7 +41,7 @@ func TestAutoNaming(t *testing.T) {
 	s.edit("foo: bar", "foo: baz")
 	requests := s.requests(func() { s.up() })
 	require.Regexp(t, `^settings-[0-9a-f]{8}$`, name())
-	require.Equal(t, []string{"create", "delete"}, writeVerbs(requests))
+	require.Equal(t, []string{"create", "delete", "patch"}, writeVerbs(requests)) // the last clears the pending mark
 	require.Nil(t, s.get("cm/dev-settings"))
 }
 
@@ -76,19 +75,6 @@ func TestAnUnknownNeverAsksForAReplacement(t *testing.T) {
 			s.settled()
 		})
 	}
-}
-
-// interrupt starts a command and sends it a signal once ready holds. It returns the output.
-func (s *stack) interrupt(line string, signal syscall.Signal, ready func() bool) string {
-	command := s.pulumiCommand(line)
-	var output bytes.Buffer
-	command.Stdout, command.Stderr = &output, &output
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	require.NoError(s.t, command.Start())
-	s.eventually("the moment to interrupt", ready)
-	require.NoError(s.t, syscall.Kill(-command.Process.Pid, signal))
-	require.Error(s.t, command.Wait(), output.String())
-	return output.String()
 }
 
 func TestCancelEndsAWait(t *testing.T) {

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/base64"
-	"io/fs"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,13 +14,8 @@ import (
 // keeps checks that nothing that Pulumi has printed or stored holds any of the values.
 func (s *stack) keeps(values ...string) {
 	s.t.Helper()
-	places := map[string]string{"the output": s.transcript.String()}
-	require.NoError(s.t, filepath.WalkDir(filepath.Join(s.dir, ".pulumi"), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			places[path] = s.read(path)
-		}
-		return err
-	}))
+	places := s.files(filepath.Join(s.dir, ".pulumi"))
+	places["the output"] = s.transcript.String()
 	require.Contains(s.t, places, s.stateFile())
 	for place, text := range places {
 		for _, value := range values {

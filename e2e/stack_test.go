@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
+	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -55,13 +56,16 @@ func inBothModes(t *testing.T, test func(t *testing.T, s *stack)) {
 // newStack makes the test a parallel one.
 func newStack(t *testing.T) *stack {
 	t.Parallel()
-	s := &stack{t: t, dir: t.TempDir(), namespace: "t" + strings.ToLower(rand.Text()[:8]), cluster: bed.ControlPlane, transcript: &bytes.Buffer{}}
+	s := &stack{t: t, dir: t.TempDir(), namespace: randomName(), cluster: bed.ControlPlane, transcript: &bytes.Buffer{}}
 	s.config = map[string]any{"kubernetes:namespace": s.namespace}
+	s.env = []string{"PULUMI_K8S_SKIP_AWAIT=true"}
 	s.kubectl("create namespace $NS")
 	s.write("Pulumi.yaml", "name: test\nruntime: yaml\n")
 	s.pulumi("stack init dev")
 	return s
 }
+
+func randomName() string { return "t" + strings.ToLower(rand.Text()[:8]) }
 
 func (s *stack) write(name, content string) string {
 	path := filepath.Join(s.dir, name)
@@ -229,7 +233,8 @@ func (s *stack) plans(want ops, flags ...string) string {
 		}
 		Diagnostics []struct{ Message string }
 	}
-	require.NoError(s.t, json.Unmarshal([]byte(s.pulumi("preview --json "+strings.Join(flags, " "))), &preview))
+	stdout, all, err := s.try("preview --json " + strings.Join(flags, " "))
+	require.NoError(s.t, json.Unmarshal([]byte(stdout), &preview), all)
 	got, messages, paths := ops{}, "", []string{}
 	for _, step := range preview.Steps {
 		isStep := step.Op != "same" && step.Op != "refresh" && step.Op != "read" && !strings.Contains(step.Op, "-replace")
@@ -241,6 +246,7 @@ func (s *stack) plans(want ops, flags ...string) string {
 	for _, diagnostic := range preview.Diagnostics {
 		messages += diagnostic.Message
 	}
+	require.NoError(s.t, err, messages)
 	require.Equal(s.t, want, got, "paths: %v\n%s", paths, messages)
 	return messages
 }
@@ -266,14 +272,32 @@ func (s *stack) stateFile() string {
 	return filepath.Join(s.dir, ".pulumi", "stacks", "test", "dev.json")
 }
 
-// stored returns a resource's entry in the state, with its secrets encrypted, or nil.
-func (s *stack) stored(name string) tree.Object {
+// resources returns the entries in the state, with their secrets encrypted.
+func (s *stack) resources() []any {
 	var state tree.Object
 	require.NoError(s.t, json.Unmarshal([]byte(s.read(s.stateFile())), &state))
-	for _, resource := range tree.List(state, "checkpoint", "latest", "resources") {
+	return tree.List(state, "checkpoint", "latest", "resources")
+}
+
+// stored returns a resource's entry, or nil.
+func (s *stack) stored(name string) tree.Object {
+	for _, resource := range s.resources() {
 		if strings.HasSuffix(tree.String(resource, "urn"), "::"+name) {
 			return tree.Map(resource)
 		}
 	}
 	return nil
+}
+
+// files maps the paths under a folder to their content.
+func (s *stack) files(folder string) map[string]string {
+	found := map[string]string{}
+	require.NoError(s.t, filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
+		// Another test's plugin may rename a file in the shared cache.
+		if content, err := os.ReadFile(path); err == nil {
+			found[path] = string(content)
+		}
+		return err
+	}))
+	return found
 }

@@ -43,6 +43,9 @@ func Start(ctx context.Context, box *Toolbox) (*Bed, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
+	if err := b.StartNodes(ctx); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
 	return b, nil
 }
 

@@ -31,7 +31,7 @@ const (
 	system  User = "controllers"
 )
 
-// ControlPlane is etcd, an API server and a controller manager. It has no nodes.
+// ControlPlane is etcd, an API server and a controller manager. It has no nodes until StartNodes.
 type ControlPlane struct {
 	URL      string
 	AuditLog string

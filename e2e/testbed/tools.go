@@ -59,11 +59,15 @@ var tools = []tool{
 		module: "etcd", coldBuild: "a minute",
 	},
 	{
-		name: "kubernetes", version: "v1.37.2", programs: []string{"kube-apiserver", "kube-controller-manager", "kubectl"},
+		name: "kubernetes", version: "v1.37.2", programs: []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"},
 		minimum: "1.34.0", versionFlag: "--version",
 		conda: []string{"kubernetes-server", "kubernetes-client"}, condaVersion: "1.34.3",
 		module: "kubernetes", packagePrefix: "k8s.io/kubernetes/cmd/", coldBuild: "9 minutes",
 		versionVariables: []string{"k8s.io/component-base/version.gitVersion", "k8s.io/client-go/pkg/version.gitVersion"},
+	},
+	{
+		name: "kwok", version: "v0.8.0", programs: []string{"kwok"}, minimum: "0.8.0", versionFlag: "--version",
+		module: "kwok", packagePrefix: "sigs.k8s.io/kwok/cmd/", coldBuild: "2 minutes",
 	},
 	{
 		name: "golangci-lint", version: "v2.12.2", programs: []string{"golangci-lint"}, minimum: "2.12.0", versionFlag: "version",
@@ -90,7 +94,7 @@ func NewToolbox(progress io.Writer) (*Toolbox, error) {
 type Programs map[string]string
 
 // Basics are the tools that it takes to run Pulumi against a control plane.
-var Basics = []string{"etcd", "kubernetes", "pulumi", "pulumi-yaml"}
+var Basics = []string{"etcd", "kubernetes", "kwok", "pulumi", "pulumi-yaml"}
 
 // Get returns the programs of the named tools.
 func (b *Toolbox) Get(ctx context.Context, names ...string) (Programs, error) {

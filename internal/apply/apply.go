@@ -21,8 +21,10 @@ type Change struct {
 	Live tree.Object
 	plan.Write
 	cluster.WriteOptions
-	// Ours are the resource's field managers so far. Their fields pass to WriteOptions.Manager.
-	Ours []string
+	// Ledger is Live's. What ours hold in it passes to WriteOptions.Manager.
+	Ledger ownership.Ledger
+	// Claim is the mark to leave on an object that is being taken over.
+	Claim string
 }
 
 // Writer is an apply mode.
@@ -70,12 +72,12 @@ func (s ServerSide) Update(ctx context.Context, change Change) (tree.Object, err
 
 func (c Change) ownership(applies bool) (entries []any, changed bool, err error) {
 	transfer := ownership.Transfer{
-		Manager: c.Manager, Applies: applies, APIVersion: c.Ref.Kind.GroupVersion().String(), Desired: c.Desired,
+		Manager: c.Manager, Applies: applies, APIVersion: c.Ref.Kind.GroupVersion().String(), Desired: c.Desired, Claim: c.Claim,
 	}
 	if applies {
 		transfer.Seize = c.Remove
 	}
-	return ownership.Read(c.Live, c.Ours...).After(transfer)
+	return c.Ledger.After(transfer)
 }
 
 // fitsApply reports whether an apply can express the change.
@@ -93,7 +95,7 @@ func (c Change) hasOrphansIn(parent tree.Path) bool {
 	for len(parent) > 1 && tree.IsZero(parent[:len(parent)-1].In(c.Desired)) {
 		parent = parent[:len(parent)-1]
 	}
-	return !tree.IsZero(parent.In(c.Result(c.Shape, c.Live))) && len(ownership.Read(c.Live, c.Ours...).Within(parent).Others()) == 0
+	return !tree.IsZero(parent.In(c.Result(c.Shape, c.Live))) && len(c.Ledger.Within(parent).Others()) == 0
 }
 
 // ClientSide merges here, by the schema, and sends the result.

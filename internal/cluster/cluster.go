@@ -5,11 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
@@ -32,7 +36,13 @@ type Cluster struct {
 	documents  memo[string, *shape.Document]
 	shapes     memo[schema.GroupVersionKind, *shape.Type]
 	snapshots  memo[collection, map[string]tree.Object]
+	unrecorded memo[collection, map[string][]string]
 	scalers    memo[string, []any]
+	feeds      memo[collection, *feed]
+	version    memo[struct{}, *version.Version]
+
+	written sync.Map                  // the Refs of which the snapshots are out of date
+	outage  atomic.Pointer[time.Time] // since when no request has been answered
 }
 
 type connection struct {
@@ -76,16 +86,21 @@ func (c *Cluster) connect(ctx context.Context) (*connection, error) {
 		if err != nil {
 			return nil, &UnreachableError{Cause: err}
 		}
+		if c.config.Offline {
+			return &connection{loaded: config, err: &UnreachableError{Cause: errors.New("renderYamlToDirectory uses no cluster")}}, nil
+		}
 		restConfig := dynamic.ConfigFor(config.rest)
 		restConfig.WarningHandlerWithContext = warningRelay{}
+		restConfig.Wrap(func(next http.RoundTripper) http.RoundTripper { return retryAfterReader{next} })
 		client, err := rest.UnversionedRESTClientFor(restConfig)
 		if err != nil {
 			return nil, &UnreachableError{Cause: err}
 		}
 		conn := &connection{loaded: config, client: client}
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
+		// The outcome is remembered, so one resource's timeout must not decide it.
+		ctx, cancel := context.WithTimeout(WithPatience(context.WithoutCancel(ctx), Patience{Limit: probePatience}), probeTimeout)
 		defer cancel()
-		if err := client.Get().AbsPath("/api").MaxRetries(2).Do(ctx).Error(); err != nil {
+		if _, err := c.answer(ctx, client.Get().AbsPath("/api")); err != nil {
 			conn.err = &UnreachableError{Server: conn.server(), Cause: err}
 		}
 		return conn, nil
@@ -147,6 +162,18 @@ func (c *Cluster) Identity(ctx context.Context) state.Cluster {
 		c.uid.forget(struct{}{})
 	}
 	return identity
+}
+
+// OlderThan reports whether the server is known to be older than a release such as 1.24.
+func (c *Cluster) OlderThan(ctx context.Context, major, minor uint) bool {
+	running, err := c.version.get(struct{}{}, func() (*version.Version, error) {
+		var info struct{ GitVersion string }
+		if err := c.getJSON(ctx, "/version", &info); err != nil {
+			return nil, err
+		}
+		return version.ParseGeneric(info.GitVersion)
+	})
+	return err == nil && running.Major() > 0 && running.LessThan(version.MajorMinor(major, minor))
 }
 
 // Distinct reports whether two configurations lead to different clusters. A new address or

@@ -26,6 +26,8 @@ type Config struct {
 	Context, Cluster string
 	Namespace        string
 	Identifier       string
+	// Offline takes only the default namespace from the kubeconfig, and makes no request.
+	Offline bool
 
 	// Without QPS there is no limit on the client; the server's flow control sets the pace.
 	QPS     float64

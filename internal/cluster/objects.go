@@ -35,7 +35,7 @@ func (c *Cluster) request(ctx context.Context, verb string, ref Ref) (*rest.Requ
 	if err != nil {
 		return nil, err
 	}
-	request := client.Verb(verb).AbsPath(apiPath(ref.Kind.GroupVersion())).NamespaceIfScoped(ref.Namespace, ref.Namespaced).Resource(ref.Plural)
+	request := client.Verb(verb).AbsPath(apiPath(ref.Kind.GroupVersion())).NamespaceIfScoped(ref.Namespace, ref.Namespaced && ref.Namespace != "").Resource(ref.Plural)
 	if ref.Name != "" {
 		request = request.Name(ref.Name)
 	}
@@ -56,7 +56,7 @@ func (c *Cluster) send(ctx context.Context, verb string, ref Ref, body any, prep
 		request.SetHeader("Content-Type", "application/json").Body(text)
 	}
 	prepare(request)
-	text, err := answer(ctx, request)
+	text, err := c.answer(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -65,14 +65,6 @@ func (c *Cluster) send(ctx context.Context, verb string, ref Ref, body any, prep
 		return nil, fmt.Errorf("decoding the server's answer: %w", err)
 	}
 	return object, nil
-}
-
-func answer(ctx context.Context, request *rest.Request) ([]byte, error) {
-	result := request.Do(ctx)
-	if err := result.Error(); err != nil { // unlike Raw, it decodes the server's Status
-		return nil, err
-	}
-	return result.Raw()
 }
 
 func (c *Cluster) getRaw(ctx context.Context, location string) ([]byte, error) {
@@ -88,7 +80,7 @@ func (c *Cluster) getRaw(ctx context.Context, location string) ([]byte, error) {
 	for name, values := range parsed.Query() {
 		request.Param(name, values[0])
 	}
-	return answer(ctx, request)
+	return c.answer(ctx, request)
 }
 
 func (c *Cluster) getJSON(ctx context.Context, location string, into any) error {
@@ -108,10 +100,11 @@ func (c *Cluster) Get(ctx context.Context, ref Ref) (tree.Object, error) {
 	return object, err
 }
 
-// List returns the objects of a kind in a namespace.
-func (c *Cluster) List(ctx context.Context, ref Ref) ([]any, error) {
-	list, err := c.send(ctx, http.MethodGet, ref, nil, func(*rest.Request) {})
-	return tree.List(list, "items"), err
+func (o WriteOptions) context(ctx context.Context) context.Context {
+	if o.DryRun {
+		return withLimit(ctx, dryRunPatience)
+	}
+	return ctx
 }
 
 func (o WriteOptions) prepare(request *rest.Request) {
@@ -127,12 +120,13 @@ func (o WriteOptions) prepare(request *rest.Request) {
 // Create makes an object, and fails if it exists.
 func (c *Cluster) Create(ctx context.Context, ref Ref, object tree.Object, options WriteOptions) (tree.Object, error) {
 	ref.Name = ""
-	return c.send(ctx, http.MethodPost, ref, object, options.prepare)
+	return c.send(options.context(ctx), http.MethodPost, ref, object, options.prepare)
 }
 
 // Apply is server-side apply. It overrides conflicts, which the plan has already judged.
 func (c *Cluster) Apply(ctx context.Context, ref Ref, object tree.Object, options WriteOptions) (tree.Object, error) {
-	return c.send(ctx, http.MethodPatch, ref, object, func(request *rest.Request) {
+	c.written.Store(ref, true)
+	return c.send(options.context(ctx), http.MethodPatch, ref, object, func(request *rest.Request) {
 		options.prepare(request.SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).Param("force", "true"))
 	})
 }
@@ -146,19 +140,27 @@ type PatchOp struct {
 
 // Patch applies a JSON patch.
 func (c *Cluster) Patch(ctx context.Context, ref Ref, ops []PatchOp, options WriteOptions) (tree.Object, error) {
-	return c.send(ctx, http.MethodPatch, ref, ops, func(request *rest.Request) {
+	c.written.Store(ref, true)
+	return c.send(options.context(ctx), http.MethodPatch, ref, ops, func(request *rest.Request) {
 		options.prepare(request.SetHeader("Content-Type", string(types.JSONPatchType)))
 	})
 }
 
-// Delete asks for an object's deletion. A missing object is no error.
+// Delete asks for an object's deletion. It is no error if the object of the options' UID is gone.
 func (c *Cluster) Delete(ctx context.Context, ref Ref, options metav1.DeleteOptions) error {
 	if len(options.DryRun) == 0 {
-		defer c.snapshots.forgetAll() // whatever it owned or held goes with it
+		// Whatever it owned or held goes with it.
+		defer c.snapshots.forgetAll()
+		defer c.unrecorded.forgetAll()
 	}
 	_, err := c.send(ctx, http.MethodDelete, ref, options, func(*rest.Request) {})
-	if apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) && c.isAnother(ctx, ref, options.Preconditions) {
 		return nil
 	}
 	return err
+}
+
+func (c *Cluster) isAnother(ctx context.Context, ref Ref, wanted *metav1.Preconditions) bool {
+	live, err := c.Get(ctx, ref)
+	return err == nil && wanted != nil && tree.String(live, "metadata", "uid") != string(*wanted.UID)
 }

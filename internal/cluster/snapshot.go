@@ -3,20 +3,26 @@ package cluster
 import (
 	"context"
 	"maps"
-	"net/http"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/rest"
 
+	"github.com/plumbline-dev/plumbline/internal/ownership"
 	"github.com/plumbline-dev/plumbline/internal/tree"
 )
 
 // collection is a Ref without a name.
 type collection Ref
 
+func collectionOf(ref Ref) collection {
+	if !ref.Namespaced {
+		ref.Namespace = ""
+	}
+	return collection{Resource: ref.Resource, Namespace: ref.Namespace}
+}
+
 // snapshotLimit bounds the cost of a namespace full of other people's objects.
-const snapshotLimit = "500"
+const snapshotLimit = 500
 
 // Observe is Get for planning. The engine asks about one object at a time, so one metadata-only
 // list per kind and namespace shows which recorded objects are still current, and spares their GETs.
@@ -25,7 +31,7 @@ func (c *Cluster) Observe(ctx context.Context, ref Ref, recorded tree.Object) (t
 	unchanged := func(field string) bool {
 		return tree.String(metadata, field) != "" && tree.String(metadata, field) == tree.String(recorded, "metadata", field)
 	}
-	if !unchanged("uid") || !unchanged("resourceVersion") || recorded["apiVersion"] != ref.Kind.GroupVersion().String() {
+	if _, written := c.written.Load(ref); written || !unchanged("uid") || !unchanged("resourceVersion") || recorded["apiVersion"] != ref.Kind.GroupVersion().String() {
 		return c.Get(ctx, ref)
 	}
 	live := maps.Clone(recorded)
@@ -35,14 +41,10 @@ func (c *Cluster) Observe(ctx context.Context, ref Ref, recorded tree.Object) (t
 
 // snapshot maps names to metadata. It is empty where the list fails.
 func (c *Cluster) snapshot(ctx context.Context, ref Ref) map[string]tree.Object {
-	ref.Name = ""
-	byName, _ := c.snapshots.get(collection(ref), func() (map[string]tree.Object, error) {
-		list, err := c.send(ctx, http.MethodGet, ref, nil, func(request *rest.Request) {
-			request.Param("limit", snapshotLimit).
-				SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
-		})
+	byName, _ := c.snapshots.get(collectionOf(ref), func() (map[string]tree.Object, error) {
+		page, err := c.ListPage(ctx, Query{Ref: ref, Limit: snapshotLimit, MetadataOnly: true})
 		byName := map[string]tree.Object{}
-		for _, item := range tree.List(list, "items") {
+		for _, item := range page.Items {
 			byName[tree.String(item, "metadata", "name")] = tree.Map(item, "metadata")
 		}
 		return byName, err
@@ -50,11 +52,32 @@ func (c *Cluster) snapshot(ctx context.Context, ref Ref) map[string]tree.Object 
 	return byName
 }
 
+// Marked returns the names of the objects of ref's kind and namespace that bear a pending mark.
+func (c *Cluster) Marked(ctx context.Context, ref Ref, mark string) ([]string, error) {
+	byMark, err := c.unrecorded.get(collectionOf(ref), func() (map[string][]string, error) {
+		byMark := map[string][]string{}
+		for query := (Query{Ref: ref, Limit: snapshotLimit, MetadataOnly: true}); ; {
+			page, err := c.ListPage(ctx, query)
+			for _, item := range page.Items {
+				for _, entry := range tree.List(item, "metadata", "managedFields") {
+					if name := tree.String(entry, "manager"); ownership.IsPendingMark(name) {
+						byMark[name] = append(byMark[name], tree.String(item, "metadata", "name"))
+					}
+				}
+			}
+			if query.Continue = page.Continue; query.Continue == "" {
+				return byMark, err
+			}
+		}
+	})
+	return byMark[mark], err
+}
+
 // Autoscaled reports whether a HorizontalPodAutoscaler is seen to target the object.
 func (c *Cluster) Autoscaled(ctx context.Context, ref Ref) bool {
 	autoscalers, _ := c.scalers.getOrRetry(ref.Namespace, func() ([]any, error) {
 		kind := schema.GroupVersionKind{Group: "autoscaling", Version: "v1", Kind: "HorizontalPodAutoscaler"}
-		return c.List(ctx, Ref{Resource: Resource{kind, "horizontalpodautoscalers", true}, Namespace: ref.Namespace})
+		return c.Find(ctx, Query{Ref: Ref{Resource: Resource{kind, "horizontalpodautoscalers", true}, Namespace: ref.Namespace}})
 	})
 	return slices.ContainsFunc(autoscalers, func(autoscaler any) bool {
 		target := tree.Map(autoscaler, "spec", "scaleTargetRef")

@@ -35,6 +35,9 @@ type Manager struct {
 // ByHand reports whether the manager is kubectl, in any of its commands.
 func (m Manager) ByHand() bool { return !m.Ours && strings.HasPrefix(m.Name, "kubectl") }
 
+// ByPulumi reports whether the manager is some resource of this provider or of the official one.
+func (m Manager) ByPulumi() bool { return strings.HasPrefix(m.Name, ClientSideManager) }
+
 // Ledger is an object's managedFields.
 type Ledger []Manager
 
@@ -58,6 +61,16 @@ func Read(object tree.Object, ours ...string) Ledger {
 		ledger = append(ledger, m)
 	}
 	return ledger
+}
+
+// Only returns the ledger with no manager counted as ours but those named. To a Patch, the
+// client-side manager is whoever owns its target.
+func (l Ledger) Only(ours ...string) Ledger {
+	only := slices.Clone(l)
+	for i, m := range only {
+		only[i].Ours = m.Ours && slices.Contains(ours, m.Name)
+	}
+	return only
 }
 
 // Where returns the managers that satisfy keep.

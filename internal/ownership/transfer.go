@@ -21,6 +21,8 @@ type Transfer struct {
 	Desired tree.Object
 	// Seize is taken from whoever holds it, so that an apply removes it.
 	Seize []tree.Path
+	// Claim, if set, marks the object as taken over. Other Pulumi resources give up what is in Desired.
+	Claim string
 }
 
 // After returns managedFields with all our entries folded into one, and whether that differs from now.
@@ -34,19 +36,19 @@ func (l Ledger) After(t Transfer) (entries []any, changed bool, err error) {
 		seized.Insert(fieldPath(path))
 		changed = changed || len(ours.Holding(path)) == 0
 	}
-	kept := &fieldpath.Set{}
-	held.RecursiveDifference(seized).Iterate(func(path fieldpath.Path) {
-		if treePath(path).In(t.Desired) != nil {
-			kept.Insert(path.Copy())
-		} else {
-			changed = true
-		}
-	})
-	changed = changed || len(ours) > 1 || len(ours) == 1 && (ours[0].Name != t.Manager || ours[0].Applies != t.Applies)
+	held = held.RecursiveDifference(seized)
+	kept := t.desiredOf(held)
+	changed = changed || t.Claim != "" || !kept.Equals(held) || len(ours) > 1 || len(ours) == 1 && (ours[0].Name != t.Manager || ours[0].Applies != t.Applies)
 
 	for _, m := range l.Others() {
-		entry := m.entry
-		if left := m.fields.RecursiveDifference(seized); !left.Equals(m.fields) {
+		entry, left := m.entry, m.fields.RecursiveDifference(seized)
+		if t.Claim != "" && m.isClaim() {
+			continue
+		}
+		if t.Claim != "" && m.ByPulumi() {
+			left = left.Difference(t.desiredOf(left))
+		}
+		if !left.Equals(m.fields) {
 			changed = true
 			if entry, err = withFields(entry, left); err != nil {
 				return nil, false, err
@@ -54,8 +56,21 @@ func (l Ledger) After(t Transfer) (entries []any, changed bool, err error) {
 		}
 		entries = append(entries, entry)
 	}
+	if t.Claim != "" {
+		entries = append(entries, Mark(t.Claim, t.APIVersion))
+	}
 	entry, err := withFields(t.entry(ours.Latest().Time), kept.Union(seized))
 	return append(entries, entry), changed, err
+}
+
+func (t Transfer) desiredOf(fields *fieldpath.Set) *fieldpath.Set {
+	desired := &fieldpath.Set{}
+	fields.Iterate(func(path fieldpath.Path) {
+		if treePath(path).In(t.Desired) != nil {
+			desired.Insert(path.Copy())
+		}
+	})
+	return desired
 }
 
 func (t Transfer) entry(at time.Time) tree.Object {

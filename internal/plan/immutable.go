@@ -109,6 +109,8 @@ type lock struct {
 	byCustom bool
 	// doubtful says that an unknown value decides whether the lock holds.
 	doubtful bool
+	// mayGrow exempts additions.
+	mayGrow bool
 }
 
 type locks []lock
@@ -117,6 +119,9 @@ func dotted(path string) tree.Path { return tree.Fields(strings.Split(path, ".")
 
 func locksFor(in Input, live tree.Object) locks {
 	found := locks{{path: dotted("metadata.name")}, {path: namespace}}
+	if in.Role == Patch {
+		return found
+	}
 	for _, row := range Immutables[in.Kind.String()] {
 		l := lock{Immutable: row, path: dotted(row.Path), doubtful: tree.IsUnknown(dotted(row.Reads).In(in.Declared))}
 		for _, except := range row.Except {
@@ -128,9 +133,12 @@ func locksFor(in Input, live tree.Object) locks {
 			found = append(found, l)
 		}
 	}
-	if !in.MutableData || in.Declared["immutable"] == true {
+	if in.Role == Owner && (!in.MutableData || in.Declared["immutable"] == true) {
+		// In the official provider's state, a key that was removed by hand looks like one that the program adds.
+		// Replacing an object under the same name rolls no pods, so nothing is lost by giving it the benefit of the doubt.
+		mayGrow := in.Receipt.Derived && tree.String(in.Declared, "metadata", "annotations", "pulumi.com/autonamed") != "true"
 		for _, name := range replacedData[in.Kind.String()] {
-			found = append(found, lock{path: tree.Fields(name), byCustom: true})
+			found = append(found, lock{path: tree.Fields(name), byCustom: true, mayGrow: mayGrow})
 		}
 	}
 	return found
@@ -151,6 +159,7 @@ func (ls locks) effect(f field) Effect {
 	unknown := tree.HasUnknown(f.declared)
 	for _, l := range ls {
 		switch {
+		case l.mayGrow && f.sent == nil && !unknown:
 		case (unknown || l.doubtful) && l.covers(f.path), unknown && l.path.HasPrefix(f.path):
 			return MayReplace
 		case l.covers(f.path) && l.changesLive(f):

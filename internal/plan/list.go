@@ -61,7 +61,7 @@ func (w *walker) visitItem(item field, extras *[]field) any {
 	}
 	var holders ownership.Ledger
 	if found {
-		item.live, holders = renamed.live, w.ledger.Holding(renamed.path)
+		item.live, holders = renamed.live, w.Ledger.Holding(renamed.path)
 	}
 	if !w.settle(item, w.judge(item, holders), item.recorded == nil) {
 		w.expect(item)
@@ -99,7 +99,7 @@ func (w *walker) takeRenamed(item field, extras *[]field) (field, bool) {
 	// Unrelated variables often have one value, such as "true".
 	telling := len(rest) > 0 && item.typ.Fields["valueFrom"] == nil
 	i := slices.IndexFunc(*extras, func(extra field) bool {
-		holders := w.ledger.Holding(extra.path)
+		holders := w.Ledger.Holding(extra.path)
 		sameName := key["name"] == nil && item.typ.Fields["name"] != nil && tree.String(extra.live, "name") == tree.String(answer, "name")
 		return len(holders) > 0 && len(holders.Where(hasClaim)) == 0 && (sameName || telling && item.typ.Covers(extra.live, rest))
 	})

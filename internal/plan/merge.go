@@ -20,8 +20,8 @@ func (w Write) Result(t *shape.Type, live tree.Object) tree.Object {
 func merge(t *shape.Type, live, desired any) any {
 	switch desired := desired.(type) {
 	case tree.Object:
-		object, isObject := live.(tree.Object)
-		if !isObject || t.Atomic {
+		object := tree.Map(live)
+		if object == nil || t.Atomic {
 			return desired
 		}
 		for name, child := range desired {

@@ -52,7 +52,21 @@ type Options struct {
 	Autoscaled bool
 	// ClusterUnproven says that nothing shows this to be the cluster that the object was created in.
 	ClusterUnproven bool
+	// Unfinished says that the last operation on the object did not complete.
+	Unfinished bool
+
+	Role Role
 }
+
+// Role is how a resource stands to its object.
+type Role int
+
+// The roles.
+const (
+	Owner   Role = iota
+	Patch        // answers for its own fields only, and never creates or replaces the object
+	Adopter      // is taking over an object that state does not have
+)
 
 // Fate is what became of the object as a whole.
 type Fate int
@@ -65,6 +79,7 @@ const (
 	Terminating      // deleted, and held up by finalizers
 	Recreated        // deleted, and another made under its name
 	Finished         // a Job or Pod that went away after it ran
+	Orphaned         // the target of a Patch is gone
 	NotFound         // deleted, or this is another cluster
 )
 
@@ -81,6 +96,7 @@ type Plan struct {
 	// Declared is the program's object, with ignored paths as they were last sent.
 	Declared tree.Object
 	Write    Write
+	Ledger   ownership.Ledger // the live object's
 
 	in       Input
 	root     field
@@ -102,7 +118,9 @@ func Make(in Input) *Plan {
 	p.declared = canonical(in.Shape, p.Declared)
 	sent := canonical(in.Shape, in.Sent)
 	alignNamespaces(sent, p.declared, in.Recorded)
-	ledger := ownership.Read(in.Live, in.Managers...)
+	if p.Ledger = ownership.Read(in.Live, in.Managers...); in.Role != Owner {
+		p.Ledger = p.Ledger.Only(in.Managers...)
+	}
 	root := field{
 		typ: in.Shape, ignore: in.Ignore, declared: p.declared, sent: sent, answer: in.Receipt.answer(in.Shape, in.Sent),
 		live: in.Live, recorded: in.Recorded,
@@ -112,7 +130,7 @@ func Make(in Input) *Plan {
 	}
 	locks := locksFor(in, tree.Map(root.live))
 	if in.Receipt.Derived {
-		root = withoutRecordedDrift(root, locks, ledger)
+		root = withoutRecordedDrift(root, locks, p.Ledger)
 	}
 	p.root, p.Edits = root, findEdits(root, locks)
 	p.decideFate()
@@ -120,7 +138,7 @@ func Make(in Input) *Plan {
 	if in.Live == nil {
 		root.live = root.answer // nothing to find drift in
 	}
-	w := walker{Plan: p, ledger: ledger, locks: locks}
+	w := walker{Plan: p, locks: locks}
 	p.Write.Desired = tree.Map(w.visit(root))
 	return p
 }
@@ -168,13 +186,15 @@ func (p *Plan) decideFate() {
 	switch {
 	case in.Live == nil && !in.Gone:
 		p.Fate = Unread
-	case (in.Gone || terminating) && ranToItsEnd(in.Kind, in.Recorded):
+	case in.Gone && in.Role == Patch:
+		p.Fate = Orphaned
+	case (in.Gone || terminating) && ranToItsEnd(in):
 		p.Fate = Finished
 	case in.Gone && in.ClusterUnproven:
 		p.Fate = NotFound
 	case in.Gone:
 		p.Fate = Deleted
-	case terminating:
+	case terminating && in.Role != Patch: // a Patch may be what removes a finalizer
 		p.Fate = Terminating
 	case uid(in.Recorded) != "" && uid(in.Recorded) != uid(in.Live):
 		p.Fate = Recreated

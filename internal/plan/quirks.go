@@ -13,8 +13,10 @@ import (
 // LastApplied is kubectl's copy of a whole object, a Secret's data included.
 const LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
+const restartedAt = "kubectl.kubernetes.io/restartedAt"
+
 // bookkeeping are annotations that kubectl adds without anybody meaning to change the object.
-var bookkeeping = []string{LastApplied, "kubectl.kubernetes.io/restartedAt", "kubernetes.io/change-cause"}
+var bookkeeping = []string{LastApplied, restartedAt, "kubernetes.io/change-cause"}
 
 // union is a struct in which some fields exclude others. A merge alone would keep the field that
 // a default or a hand edit put there, and the server would refuse the result.
@@ -76,16 +78,20 @@ func grewByHand(kind schema.GroupKind, f field) bool {
 
 // ranToItsEnd reports whether an object that is gone had finished, or is of a sort that is
 // cleaned away when it does.
-func ranToItsEnd(kind schema.GroupKind, recorded tree.Object) bool {
-	switch kind.String() {
+func ranToItsEnd(in Input) bool {
+	holds := func(kind string) bool {
+		return slices.ContainsFunc(tree.List(in.Recorded, "status", "conditions"), func(condition any) bool {
+			return tree.String(condition, "type") == kind && strings.EqualFold(tree.String(condition, "status"), "true")
+		})
+	}
+	if in.Unfinished && (holds("Failed") || holds("FailureTarget") || tree.String(in.Recorded, "status", "phase") == "Failed") {
+		return false // it failed the last run, which is to be retried
+	}
+	switch in.Kind.String() {
 	case "Job.batch":
-		return tree.Get(recorded, "spec", "ttlSecondsAfterFinished") != nil ||
-			slices.ContainsFunc(tree.List(recorded, "status", "conditions"), func(condition any) bool {
-				ended := tree.String(condition, "type") == "Complete" || tree.String(condition, "type") == "Failed"
-				return ended && strings.EqualFold(tree.String(condition, "status"), "true")
-			})
+		return tree.Get(in.Recorded, "spec", "ttlSecondsAfterFinished") != nil || holds("Complete") || holds("Failed")
 	case "Pod":
-		policy := tree.String(recorded, "spec", "restartPolicy")
+		policy := tree.String(in.Recorded, "spec", "restartPolicy")
 		return policy == "Never" || policy == "OnFailure"
 	}
 	return false

@@ -28,8 +28,11 @@ func (w *walker) drop(parent, f field) {
 		}
 		return
 	}
+	if holders := w.Ledger.Within(f.path); w.in.Role == Patch && (len(holders.Ours()) == 0 || len(holders.Others()) > 0) {
+		return
+	}
 	if !f.isGranular(f.live) {
-		keepers := w.ledger.Within(f.path).Where(func(m ownership.Manager) bool {
+		keepers := w.Ledger.Within(f.path).Where(func(m ownership.Manager) bool {
 			return hasClaim(m) || isController(m) && w.moved(f, f.live)
 		})
 		if len(keepers) > 0 {
@@ -52,16 +55,16 @@ func (w *walker) partsToDrop(f field) []tree.Step {
 	if !f.isGranular(f.sent) || !f.isGranular(f.live) {
 		return nil
 	}
-	others := w.ledger.Within(f.path).Others()
+	others := w.Ledger.Within(f.path).Others()
 	_, isUnion := unions[f.typ.Name]
 	indivisible := f.key() != nil || isUnion // what is left of it would be of no use, or invalid
-	if indivisible {
+	if indivisible && w.in.Role != Patch {
 		others = others.Where(hasClaim)
 	}
 	isMap := !f.typ.IsStruct() || f.typ.Name == "ObjectMeta"
 	sent := tree.Map(f.sent)
 	switch {
-	case len(f.ignore) > 0 && !indivisible:
+	case len(f.ignore) > 0 && !indivisible, len(others) > 0 && w.in.Role == Patch:
 	case len(others) == 0 && (!isMap || len(tree.Keys(sent, tree.Map(f.live))) == len(sent)):
 		return nil
 	case !slices.ContainsFunc(others, func(m ownership.Manager) bool { return !m.ByHand() }) && f.typ.Covers(f.answer, f.live) && !isMap:
@@ -80,7 +83,7 @@ func (w *walker) undeclared(f field) {
 	if f.live == nil || f.ignore.CoverAll() || len(f.path) == 1 && name == "status" {
 		return
 	}
-	holders := w.ledger.Within(f.path)
+	holders := w.Ledger.Within(f.path)
 	if name == LastApplied && len(holders.Ours()) > 0 {
 		w.Write.Remove = append(w.Write.Remove, f.path) // left by version 3 of the official provider
 	}
@@ -98,7 +101,7 @@ func (w *walker) undeclared(f field) {
 		}
 		return
 	}
-	if adders := w.ledger.Holding(f.path).Where(w.addsByHand(f)); len(adders) > 0 {
+	if adders := w.Ledger.Holding(f.path).Where(w.addsByHand(f)); len(adders) > 0 && w.in.Role != Patch {
 		w.Findings = append(w.Findings, Finding{Path: f.path, Verdict: Added, Live: f.live, By: adders.Latest()})
 	}
 }

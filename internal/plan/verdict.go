@@ -86,7 +86,7 @@ func (w *walker) repairs(recorded bool) bool {
 }
 
 func (w *walker) conflict(finding Finding) {
-	if !w.in.Force {
+	if !w.in.Force && (w.in.Role != Adopter || !finding.By.ByPulumi()) {
 		w.Conflicts = append(w.Conflicts, finding)
 	}
 }

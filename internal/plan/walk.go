@@ -3,7 +3,6 @@ package plan
 import (
 	"slices"
 
-	"github.com/plumbline-dev/plumbline/internal/ownership"
 	"github.com/plumbline-dev/plumbline/internal/shape"
 	"github.com/plumbline-dev/plumbline/internal/tree"
 )
@@ -11,8 +10,7 @@ import (
 // walker goes over the declared object, finds drift, and works out the write.
 type walker struct {
 	*Plan
-	ledger ownership.Ledger
-	locks  locks
+	locks locks
 	// writes counts the values so far that the write changes.
 	writes int
 }
@@ -76,8 +74,11 @@ func (f field) isIdentity() bool {
 	if last > 0 && f.path[last-1].Key[f.path[last].Name] != nil {
 		return true
 	}
-	return slices.ContainsFunc(identity, f.path.HasPrefix)
+	return IsIdentity(f.path)
 }
+
+// IsIdentity reports whether path is a part of what names an object.
+func IsIdentity(path tree.Path) bool { return slices.ContainsFunc(identity, path.HasPrefix) }
 
 var identity = []tree.Path{dotted("apiVersion"), dotted("kind"), dotted("metadata.name"), namespace}
 
@@ -92,7 +93,7 @@ func (w *walker) visitWhole(f field) any {
 	case f.typ.Equal(want, f.live):
 		return want
 	case w.moved(f, f.live):
-		if !w.settle(f, w.judge(f, w.ledger.Within(f.path)), w.moved(f, f.recorded)) {
+		if !w.settle(f, w.judge(f, w.Ledger.Within(f.path)), w.moved(f, f.recorded)) {
 			return w.leave(f)
 		}
 	case w.locks.freeze(f) && f.live != nil:
@@ -102,7 +103,7 @@ func (w *walker) visitWhole(f field) any {
 	case !f.edited():
 		return want
 	default:
-		if sharers := w.ledger.Within(f.path).Where(hasClaim); len(sharers) > 0 {
+		if sharers := w.Ledger.Within(f.path).Where(hasClaim); len(sharers) > 0 {
 			w.conflict(Finding{Path: f.path, Verdict: Shared, Live: f.live, Declared: want, By: sharers.Latest()})
 		}
 	}
@@ -121,14 +122,14 @@ func (w *walker) moved(f field, value any) bool {
 	}
 	// Only fields were added. If nobody took the value from us, they are a newer server's defaults;
 	// without a schema they may also be the fields of a keyed list's items.
-	holders := w.ledger.Within(f.path)
+	holders := w.Ledger.Within(f.path)
 	return len(holders.Ours()) == 0 || len(holders.Others()) > 0 && f.typ != shape.Untyped
 }
 
 // leave keeps the live value. It sends it if we hold it, and otherwise lays no claim to it.
 func (w *walker) leave(f field) any {
 	w.expect(f)
-	if len(w.ledger.Within(f.path).Ours()) > 0 {
+	if len(w.Ledger.Within(f.path).Ours()) > 0 {
 		return f.live
 	}
 	return nil

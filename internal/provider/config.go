@@ -34,6 +34,7 @@ var environment = map[string]string{
 	"kubeClientSettings.burst":    "PULUMI_K8S_CLIENT_BURST",
 	"kubeClientSettings.qps":      "PULUMI_K8S_CLIENT_QPS",
 	"kubeClientSettings.timeout":  "PULUMI_K8S_CLIENT_TIMEOUT",
+	"skipAwait":                   "PULUMI_K8S_SKIP_AWAIT",
 	"skipUpdateUnreachable":       "PULUMI_K8S_SKIP_UPDATE_UNREACHABLE",
 	"suppressDeprecationWarnings": "PULUMI_K8S_SUPPRESS_DEPRECATION_WARNINGS",
 	"upsertExistingObjects":       "PULUMI_K8S_UPSERT_EXISTING_OBJECTS",
@@ -73,9 +74,6 @@ func (p problem) Error() string {
 	return p.key + " " + p.text
 }
 
-// notBuilt are keys that would do harm if they were silently passed over.
-var notBuilt = []string{"renderYamlToDirectory", "upsertExistingObjects"}
-
 func (c config) problems() []problem {
 	var found []problem
 	if _, err := resource.ParseDriftPolicy(c.text("driftPolicy")); err != nil {
@@ -92,10 +90,34 @@ func (c config) problems() []problem {
 			found = append(found, problem{key, fmt.Sprintf("must be a number, not %q", c.text(key))})
 		}
 	}
-	for _, key := range notBuilt {
-		if text := c.text(key); text != "" && text != "false" {
-			found = append(found, problem{key, "is not supported by this release of Plumbline yet"})
+	return found
+}
+
+func (c config) renders() bool { return c.has("renderYamlToDirectory") }
+
+// has counts an unknown value as given.
+func (c config) has(key string) bool { return c.given(key) != "" || tree.IsUnknown(c[key]) }
+
+// contradictions are checked only when the program gives the config, so that they never keep a
+// provider in state from being loaded.
+func (c config) contradictions(isDefault bool) []problem {
+	var found []problem
+	if c.enabled("strictMode") && isDefault {
+		return []problem{{"strictMode", "forbids the default provider; give each resource an explicit one"}}
+	}
+	for _, key := range []string{"kubeconfig", "context"} {
+		if c.enabled("strictMode") && !c.has(key) {
+			found = append(found, problem{key, "is required by strictMode"})
 		}
+	}
+	for _, key := range []string{"kubeconfig", "context", "cluster"} {
+		// The SDKs fill in kubeconfig from the environment.
+		if c.renders() && c.has(key) && (key != "kubeconfig" || c.given(key) != os.Getenv("KUBECONFIG")) {
+			found = append(found, problem{key, "cannot be set together with renderYamlToDirectory, which uses no cluster"})
+		}
+	}
+	if c.enabled("alwaysRender") && !c.renders() {
+		found = append(found, problem{"alwaysRender", "needs renderYamlToDirectory"})
 	}
 	return found
 }
@@ -105,10 +127,19 @@ func (c config) number(key string) float64 {
 	return number
 }
 
+// kubeconfig also takes an array of paths.
+func (c config) kubeconfig() string {
+	var paths []string
+	if json.Unmarshal([]byte(c.text("kubeconfig")), &paths) == nil {
+		return strings.Join(paths, string(filepath.ListSeparator))
+	}
+	return c.text("kubeconfig")
+}
+
 func (c config) cluster(version string) cluster.Config {
 	out := cluster.Config{
-		Kubeconfig: c.text("kubeconfig"), Context: c.text("context"), Cluster: c.text("cluster"),
-		Namespace: c.text("namespace"), Identifier: c.text("clusterIdentifier"),
+		Kubeconfig: c.kubeconfig(), Context: c.text("context"), Cluster: c.text("cluster"),
+		Namespace: c.text("namespace"), Identifier: c.text("clusterIdentifier"), Offline: c.renders(),
 		QPS: c.number("kubeClientSettings.qps"), Burst: int(c.number("kubeClientSettings.burst")),
 		Timeout:   time.Duration(c.number("kubeClientSettings.timeout") * float64(time.Second)),
 		UserAgent: "pulumi-kubernetes/" + version,
@@ -130,8 +161,11 @@ func (c config) settings(providerID string) resource.Settings {
 		DriftPolicy:           cmp.Or(policy, plan.Repair),
 		StrictFields:          strings.EqualFold(c.text("fieldValidation"), "strict") || c.enabled("rejectUnknownResources"),
 		ManagedBy:             cmp.Or(os.Getenv("PULUMI_KUBERNETES_MANAGED_BY_LABEL"), "pulumi"),
+		Upsert:                c.enabled("upsertExistingObjects"),
+		SkipAwait:             c.enabled("skipAwait"),
+		AwaitAll:              os.Getenv("PULUMI_K8S_AWAIT_ALL") == "true",
 		DeleteUnreachable:     c.enabled("deleteUnreachable"),
-		SkipUpdateUnreachable: c.enabled("skipUpdateUnreachable"),
+		SkipUpdateUnreachable: c.enabled("skipUpdateUnreachable") && !c.renders(),
 		MuteDeprecations:      c.enabled("suppressDeprecationWarnings"),
 	}
 }

@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,11 +17,16 @@ import (
 // CheckConfig returns the inputs untouched.
 func (s *Server) CheckConfig(_ context.Context, req *rpc.CheckRequest) (*rpc.CheckResponse, error) {
 	response := &rpc.CheckResponse{Inputs: req.GetNews()}
-	for _, p := range config(decode(req.GetNews()).Object).problems() {
+	c := config(decode(req.GetNews()).Object)
+	for _, p := range append(c.problems(), c.contradictions(isDefaultProvider(req.GetUrn()))...) {
 		response.Failures = append(response.Failures, &rpc.CheckFailure{Reason: p.Error()})
 	}
 	return response, nil
 }
+
+var defaultProvider = regexp.MustCompile(`::default(_\d.*)?$`)
+
+func isDefaultProvider(urn string) bool { return defaultProvider.MatchString(urn) }
 
 // DiffConfig reports every change, or the engine would configure the provider with the old values.
 func (s *Server) DiffConfig(ctx context.Context, req *rpc.DiffRequest) (*rpc.DiffResponse, error) {
@@ -45,6 +51,9 @@ func (s *Server) keysThatMove(ctx context.Context, olds, news config, changed []
 		return nil
 	} else if old != "" && now != "" {
 		return []string{"clusterIdentifier"}
+	}
+	if slices.Contains(changed, "renderYamlToDirectory") {
+		return []string{"renderYamlToDirectory"}
 	}
 	selectors := slices.DeleteFunc(slices.Clone(changed), func(key string) bool {
 		return key != "kubeconfig" && key != "context" && key != "cluster"
@@ -75,6 +84,11 @@ func (s *Server) Configure(_ context.Context, req *rpc.ConfigureRequest) (*rpc.C
 	if len(problems) > 0 {
 		return nil, errors.Join(problems...)
 	}
-	s.manager.Store(resource.NewManager(cluster.New(c.cluster(s.version)), c.settings(req.GetId())))
+	manager := resource.NewManager(cluster.New(c.cluster(s.version)), c.settings(req.GetId()))
+	lifecycle := resource.Lifecycle(manager)
+	if c.renders() {
+		lifecycle = &resource.Renderer{Manager: manager, Dir: c.text("renderYamlToDirectory"), Always: c.enabled("alwaysRender")}
+	}
+	s.lifecycle.Store(&lifecycle)
 	return &rpc.ConfigureResponse{AcceptSecrets: true, SupportsPreview: true, SupportsAutonamingConfiguration: true}, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/plumbline-dev/plumbline/internal/report"
@@ -18,7 +19,7 @@ import (
 type engineLog struct {
 	mu      sync.Mutex
 	address string
-	client  rpc.EngineClient
+	conn    *grpc.ClientConn
 	said    sync.Map
 }
 
@@ -32,25 +33,43 @@ func (e *engineLog) dial(address string) error {
 	if err != nil {
 		return fmt.Errorf("connecting to the engine at %s: %w", address, err)
 	}
-	e.address, e.client = address, rpc.NewEngineClient(conn)
+	e.address, e.conn = address, conn
 	e.said.Clear()
 	return nil
+}
+
+func (e *engineLog) connection() *grpc.ClientConn {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.conn
+}
+
+// onLoss calls lost if the engine stops listening before ctx ends.
+func (e *engineLog) onLoss(ctx context.Context, lost func()) {
+	for conn := e.connection(); ; {
+		conn.Connect()
+		state := conn.GetState()
+		if state == connectivity.TransientFailure {
+			lost()
+			return
+		}
+		if !conn.WaitForStateChange(ctx, state) {
+			return
+		}
+	}
 }
 
 // ages keep two tellings of the same drift from being equal.
 var ages = regexp.MustCompile(`\d+[a-z] ago\)`)
 
 func (e *engineLog) send(req *rpc.LogRequest) {
-	e.mu.Lock()
-	client := e.client
-	e.mu.Unlock()
 	// One resource is often planned more than once in a run.
 	repeated := false
 	if !req.Ephemeral {
 		_, repeated = e.said.LoadOrStore([2]string{req.Urn, ages.ReplaceAllString(req.Message, "")}, true)
 	}
-	if !repeated && client != nil {
-		_, _ = client.Log(context.Background(), req) // if the engine is gone, there is nobody to tell
+	if conn := e.connection(); !repeated && conn != nil {
+		_, _ = rpc.NewEngineClient(conn).Log(context.Background(), req) // if the engine is gone, there is nobody to tell
 	}
 }
 

@@ -1,29 +1,27 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/urn"
 	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/structpb"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/plumbline-dev/plumbline/internal/plan"
 	"github.com/plumbline-dev/plumbline/internal/resource"
-	"github.com/plumbline-dev/plumbline/internal/shape"
 	"github.com/plumbline-dev/plumbline/internal/state"
-	"github.com/plumbline-dev/plumbline/internal/tree"
 )
 
 // call is one request about one resource.
 type call struct {
-	*resource.Manager
+	resource.Lifecycle
 	subject resource.Subject
 	log     resourceLog
 }
@@ -34,43 +32,32 @@ func (s *Server) begin(rawURN string, inputs state.Document, stored resource.Sto
 	if err != nil {
 		return call{}, err
 	}
-	kind, err := parseToken(string(id.Type()), inputs.Object)
+	kind, patch, err := parseToken(string(id.Type()), inputs.Object)
 	if err != nil {
 		return call{}, err
 	}
-	manager := s.manager.Load()
-	if manager == nil {
-		return call{}, errors.New("the provider is not configured")
+	lifecycle, err := s.configured()
+	if err != nil {
+		return call{}, err
 	}
 	// The outputs' own marks cover whole lists, and would mask much that is not secret.
 	redactor := state.NewRedactor(inputs, stored.Inputs, state.Document{Object: stored.Outputs.Object}.WithSecretData())
 	log := resourceLog{&s.engine, rawURN, redactor}
-	return call{manager, resource.Subject{URN: rawURN, Name: id.Name(), Kind: kind, Log: log, Redactor: redactor}, log}, nil
+	return call{lifecycle, resource.Subject{URN: rawURN, Name: id.Name(), Kind: kind, Patch: patch, Log: log, Redactor: redactor}, log}, nil
 }
 
 // failure cleans an error for the user.
 func (c call) failure(err error) error { return errors.New(c.log.clean(err.Error())) }
 
-// parseToken reads kubernetes:<group>/<version>:<Kind>.
-func parseToken(token string, inputs tree.Object) (schema.GroupVersionKind, error) {
-	parts := strings.Split(token, ":")
-	if len(parts) != 3 {
-		return schema.GroupVersionKind{}, fmt.Errorf("%s is not a resource type such as kubernetes:apps/v1:Deployment", token)
+// partial is failure for a call that may have left an object, which the engine must then record.
+func (c call) partial(err error, result resource.Result, inputs *structpb.Struct) error {
+	if result.ID == "" {
+		return c.failure(err)
 	}
-	version, err := schema.ParseGroupVersion(strings.TrimPrefix(parts[1], "core/"))
-	kind := version.WithKind(parts[2])
-	_, builtinList := shape.BuiltinScope(schema.GroupKind{Group: kind.Group, Kind: strings.TrimSuffix(kind.Kind, "List")})
-	switch {
-	case err != nil || version.Version == "":
-		return kind, fmt.Errorf("%s: %q is not an apiVersion such as apps/v1", token, parts[1])
-	case token == "kubernetes:helm.sh/v3:Release":
-		return kind, notBuiltYet("Helm releases")
-	case kind.Kind == tree.String(inputs, "kind")+"Patch":
-		return kind, notBuiltYet("Patch resources")
-	case builtinList && strings.HasSuffix(kind.Kind, "List"):
-		return kind, fmt.Errorf("%s is a list, not an object; declare each of its items as a resource", token)
-	}
-	return kind, nil
+	text := c.log.clean(err.Error())
+	detailed, err := status.New(codes.Unknown, text).WithDetails(
+		&rpc.ErrorResourceInitFailed{Id: result.ID, Properties: encode(result.Outputs), Inputs: inputs, Reasons: []string{text}})
+	return cmp.Or(err, detailed.Err())
 }
 
 // Check validates and completes a resource's inputs.
@@ -150,6 +137,10 @@ func (s *Server) Diff(ctx context.Context, req *rpc.DiffRequest) (*rpc.DiffRespo
 		response.Diffs = append(response.Diffs, key)
 		response.DetailedDiff[edit.Path.Positional()] = &rpc.PropertyDiff{Kind: kind, InputDiff: true}
 	}
+	if difference.Unready {
+		response.Changes, response.Replaces = rpc.DiffResponse_DIFF_SOME, append(response.Replaces, "status")
+		response.DetailedDiff["status"] = &rpc.PropertyDiff{Kind: rpc.PropertyDiff_DELETE_REPLACE}
+	}
 	response.Diffs, response.Replaces = slices.Compact(response.Diffs), slices.Compact(response.Replaces)
 	return response, nil
 }
@@ -163,12 +154,12 @@ func (s *Server) Create(ctx context.Context, req *rpc.CreateRequest) (*rpc.Creat
 	}
 	result, err := c.Create(ctx, c.subject, inputs, resource.Action{Preview: req.GetPreview(), Timeout: seconds(req.GetTimeout())})
 	if err != nil {
-		return nil, c.failure(err)
+		return nil, c.partial(err, result, req.GetProperties())
 	}
 	return &rpc.CreateResponse{Id: result.ID, Properties: encode(result.Outputs)}, nil
 }
 
-// Read refreshes a resource.
+// Read refreshes a resource, or imports an object.
 func (s *Server) Read(ctx context.Context, req *rpc.ReadRequest) (*rpc.ReadResponse, error) {
 	stored := resource.Stored{ID: req.GetId(), Outputs: decode(req.GetProperties()), Inputs: decode(req.GetInputs())}
 	c, err := s.begin(req.GetUrn(), stored.Inputs, stored)
@@ -177,12 +168,16 @@ func (s *Server) Read(ctx context.Context, req *rpc.ReadRequest) (*rpc.ReadRespo
 	}
 	result, err := c.Read(ctx, c.subject, stored)
 	if err != nil {
-		return nil, c.failure(err)
+		return nil, c.partial(err, result, req.GetInputs())
 	}
 	if result.ID == "" {
 		return &rpc.ReadResponse{}, nil
 	}
-	return &rpc.ReadResponse{Id: result.ID, Properties: encode(result.Outputs), Inputs: req.GetInputs()}, nil
+	response := &rpc.ReadResponse{Id: result.ID, Properties: encode(result.Outputs), Inputs: req.GetInputs()}
+	if result.Inputs != nil {
+		response.Inputs = encode(*result.Inputs)
+	}
+	return response, nil
 }
 
 // Update changes an object, or previews that.
@@ -193,7 +188,7 @@ func (s *Server) Update(ctx context.Context, req *rpc.UpdateRequest) (*rpc.Updat
 	}
 	result, err := c.Update(ctx, change, resource.Action{Preview: req.GetPreview(), Timeout: seconds(req.GetTimeout())})
 	if err != nil {
-		return nil, c.failure(err)
+		return nil, c.partial(err, result, req.GetNews())
 	}
 	return &rpc.UpdateResponse{Properties: encode(result.Outputs)}, nil
 }

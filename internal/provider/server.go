@@ -3,6 +3,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -29,9 +30,16 @@ const largestMessage = 400 << 20
 // Server is the plugin.
 type Server struct {
 	rpc.UnimplementedResourceProviderServer
-	version string
-	engine  engineLog
-	manager atomic.Pointer[resource.Manager]
+	version   string
+	engine    engineLog
+	lifecycle atomic.Pointer[resource.Lifecycle]
+}
+
+func (s *Server) configured() (resource.Lifecycle, error) {
+	if lifecycle := s.lifecycle.Load(); lifecycle != nil {
+		return *lifecycle, nil
+	}
+	return nil, errors.New("the provider is not configured")
 }
 
 // Version returns what the plugin reports for a release of Plumbline.
@@ -54,6 +62,10 @@ func Serve(ctx context.Context, version, engineAddress string, out io.Writer) er
 		_, _ = s.Cancel(ctx, nil)
 		server.GracefulStop()
 	})
+	if engineAddress != "" {
+		// Left behind by a killed engine, the plugin would go on writing beside the next run.
+		go s.engine.onLoss(ctx, server.Stop)
+	}
 	if _, err := fmt.Fprintln(out, listener.Addr().(*net.TCPAddr).Port); err != nil {
 		return err
 	}
@@ -96,8 +108,8 @@ func (s *Server) GetSchema(_ context.Context, req *rpc.GetSchemaRequest) (*rpc.G
 
 // Cancel stops the waits.
 func (s *Server) Cancel(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
-	if manager := s.manager.Load(); manager != nil {
-		manager.Cancel()
+	if lifecycle, err := s.configured(); err == nil {
+		lifecycle.Cancel()
 	}
 	return &emptypb.Empty{}, nil
 }
@@ -119,11 +131,6 @@ func (s *Server) Construct(_ context.Context, req *rpc.ConstructRequest) (*rpc.C
 // Parameterize is not built yet.
 func (s *Server) Parameterize(context.Context, *rpc.ParameterizeRequest) (*rpc.ParameterizeResponse, error) {
 	return nil, notBuiltYet("packages generated from CRDs")
-}
-
-// List is not built yet.
-func (s *Server) List(*rpc.ListRequest, grpc.ServerStreamingServer[rpc.ListResponse]) error {
-	return notBuiltYet("listing objects")
 }
 
 // GetMapping is not built yet. The engine takes Unimplemented to mean that there are no mappings.

@@ -96,6 +96,8 @@ func (r Report) fate() string {
 			render(tree.List(r.Live, "metadata", "finalizers")), outcome("it will be created again once it is gone"))
 	case plan.Recreated:
 		return "deleted and made again by somebody else; " + outcome("the new object will be taken over")
+	case plan.Orphaned:
+		return "deleted; a Patch does not create its target"
 	case plan.NotFound:
 		return "not found, and state does not say which cluster it was in; if this is the right one, run `pulumi up --refresh`"
 	case plan.Intact, plan.Unread, plan.Finished:

@@ -2,12 +2,12 @@ package resource
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"strings"
 
 	"github.com/plumbline-dev/plumbline/internal/cluster"
 	"github.com/plumbline-dev/plumbline/internal/plan"
+	"github.com/plumbline-dev/plumbline/internal/ready"
 	"github.com/plumbline-dev/plumbline/internal/shape"
 	"github.com/plumbline-dev/plumbline/internal/state"
 	"github.com/plumbline-dev/plumbline/internal/tree"
@@ -41,20 +41,25 @@ func (m *Manager) Check(ctx context.Context, req CheckRequest) (checked state.Do
 	if cluster.IsUnreachable(err) && m.SkipUpdateUnreachable && len(olds) > 0 {
 		return req.Olds, nil, nil
 	}
-	if cluster.AsUnknownKind(err) != nil && shape.IsBuiltinGroup(a.kind.Group) {
+	if cluster.AsUnknownKind(err) != nil && shape.IsBuiltinGroup(a.kind.Group) && !m.declaresKind(a.kind) {
 		return inputs, []string{fmt.Sprintf("%s: %v", a, err)}, nil
 	}
 	namespaced, scopeKnown := m.scopeOf(a.kind, resource, err == nil)
 
-	stripServerFields(a, object)
+	state.Normalise(object)
 	t := m.shapeOf(ctx, a.kind)
-	problems := append(t.Validate(object, olds), annotationProblems(object)...)
+	problems := append(t.Validate(object, olds), annotationProblems(a, object)...)
+	if req.Patch {
+		problems = append(problems, patchProblems(t, object)...)
+	}
 	var unknownFields []shape.Problem
 	if len(problems) == 0 {
-		problems = m.fillName(req, object, olds)
 		m.fillNamespace(ctx, object, olds, namespaced, scopeKnown)
-		m.fillLabel(object, olds)
 		unknownFields = m.pruneFields(ctx, a, &t, object, olds)
+		if !req.Patch {
+			m.fillLabel(object, olds)
+			problems = m.fillName(ctx, req, object, olds)
+		}
 	}
 	if a = addressOf(req.Subject, object); m.StrictFields {
 		problems, unknownFields = append(problems, unknownFields...), nil
@@ -69,9 +74,8 @@ func (m *Manager) Check(ctx context.Context, req CheckRequest) (checked state.Do
 		return inputs, failures, nil
 	}
 
-	foldStringData(a, object)
 	inputs.Object = tree.Map(t.Respell(object))
-	m.noteCRD(a, inputs.Object, len(olds) == 0)
+	m.noteCRD(req.Subject, a, inputs.Object, len(olds) == 0)
 	// The engine checks again without old inputs just before it replaces, for whatever reason.
 	if len(olds) == 0 && past.predecessor != nil {
 		err := m.validateSuccessor(ctx, req.Subject, past.predecessor, inputs.Object)
@@ -86,25 +90,6 @@ func fillType(s Subject, object tree.Object) {
 	}
 	if object["kind"] == nil {
 		object["kind"] = s.Kind.Kind
-	}
-}
-
-var serverSetMetadata = []string{
-	"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "generation", "managedFields",
-	"resourceVersion", "selfLink", "uid",
-}
-
-// stripServerFields removes what a program gets by pasting in the output of kubectl get.
-func stripServerFields(a address, object tree.Object) {
-	for _, name := range serverSetMetadata {
-		delete(tree.Map(object, "metadata"), name)
-	}
-	delete(tree.Map(object, "metadata", "annotations"), plan.LastApplied)
-	if a.kind.GroupKind() == crdKind {
-		delete(object, "status")
-		if spec := tree.Map(object, "spec"); spec["preserveUnknownFields"] == false {
-			delete(spec, "preserveUnknownFields")
-		}
 	}
 }
 
@@ -128,35 +113,32 @@ func (m *Manager) pruneFields(ctx context.Context, a address, t *kindShape, obje
 	return t.Prune(object)
 }
 
-// foldStringData does what the server would, so that there is one place for each key.
-func foldStringData(a address, object tree.Object) {
-	plain, given := object["stringData"]
-	if a.kind.GroupKind().String() != "Secret" || !given {
-		return
-	}
-	delete(object, "stringData")
-	if tree.IsUnknown(plain) {
-		object["data"] = plain
-	}
-	for key, value := range tree.Map(plain) {
-		if text, known := value.(string); known {
-			value = base64.StdEncoding.EncodeToString([]byte(text))
-		}
-		if value != nil {
-			tree.Fields("data", key).Set(object, value)
-		}
-	}
-}
-
 func annotationPath(name string) tree.Path {
 	return tree.Fields("metadata", "annotations", annotationPrefix+name)
 }
 
-func annotationProblems(object tree.Object) []shape.Problem {
+func annotationProblems(a address, object tree.Object) []shape.Problem {
+	var problems []shape.Problem
 	if _, err := ParseDriftPolicy(annotation(object, "driftPolicy")); err != nil {
-		return []shape.Problem{{Path: annotationPath("driftPolicy"), Text: err.Error()}}
+		problems = append(problems, shape.Problem{Path: annotationPath("driftPolicy"), Text: err.Error()})
 	}
-	return nil
+	if text := annotation(object, "waitFor"); text != "" {
+		if _, err := ready.WaitFor(a.kind.GroupKind(), text); err != nil {
+			problems = append(problems, shape.Problem{Path: annotationPath("waitFor"), Text: err.Error()})
+		}
+	}
+	return problems
+}
+
+func patchProblems(t kindShape, object tree.Object) []shape.Problem {
+	var problems []shape.Problem
+	if !tree.IsUnknown(object["metadata"]) && tree.IsZero(namePath.In(object)) {
+		problems = append(problems, shape.Problem{Path: namePath, Text: "is required, to say which object to patch"})
+	}
+	if !tree.HasUnknown(object) {
+		problems = append(problems, t.UnsoundKeys(plan.ForCreate(t.Type, object))...)
+	}
+	return problems
 }
 
 // ParseDriftPolicy reads the setting or the annotation. It returns "" for "".

@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/plumbline-dev/plumbline/internal/cluster"
+	"github.com/plumbline-dev/plumbline/internal/ownership"
 	"github.com/plumbline-dev/plumbline/internal/ready"
 	"github.com/plumbline-dev/plumbline/internal/state"
 )
@@ -20,14 +22,14 @@ func (m *Manager) Delete(ctx context.Context, s Subject, stored Stored, timeout 
 	if err != nil {
 		return err
 	}
-	op := m.begin(ctx, s, timeout, e.declared.Object)
+	op := m.begin(ctx, s, Action{Timeout: timeout}, e.declared.Object)
 	defer op.end()
 
 	err = m.lookAndGuard(op.waits, e)
 	recorded := types.UID(uid(e.record.Object.Object))
 	switch {
 	case cluster.IsUnreachable(err) && m.DeleteUnreachable:
-		s.Log.Warn(fmt.Sprintf("%s is dropped from state, because the cluster is unreachable and deleteUnreachable is set", e.address))
+		e.warnDropped()
 		return nil
 	case err != nil:
 		return err
@@ -36,9 +38,14 @@ func (m *Manager) Delete(ctx context.Context, s Subject, stored Stored, timeout 
 		return nil
 	case e.gone:
 		return nil
+	case e.Patch:
+		return m.release(op, e)
 	case recorded != "" && string(recorded) != uid(e.live):
 		s.Log.Warn(fmt.Sprintf("%s is left alone: the recorded object is gone, and this is another of its name", e.address))
 		return nil
+	}
+	if ledger := ownership.Read(e.live); ledger.Claim() != "" && ledger.Claim() != e.record.Claim {
+		return m.handOver(op, e, ledger)
 	}
 
 	target := uid(e.live)
@@ -46,13 +53,27 @@ func (m *Manager) Delete(ctx context.Context, s Subject, stored Stored, timeout 
 	if err := m.cluster.Delete(op.writes, e.ref, options); err != nil {
 		return refused(e.address, "delete", err)
 	}
-	if annotation(e.declared.Object, "skipAwait") == "true" && skipsDeleteWait[e.kind.Kind] {
+	if m.skipsAwait(e.declared.Object) && skipsDeleteWait[e.kind.Kind] {
 		return nil
 	}
-	if err := m.waiter.Until(op.waits, e.ref, ready.Gone(target), s.Log.Status); err != nil {
-		return fmt.Errorf("%s is not gone: %w", e.address, err)
+	if _, unmet := m.waiter.Until(op.waits, e.ref, e.live, ready.Gone, s.Log); unmet != nil {
+		return errors.New(unmet.About(e.address.String() + " is not gone"))
 	}
 	return nil
+}
+
+// handOver leaves an object to the resource that has taken it over.
+func (m *Manager) handOver(op operation, e *existing, ledger ownership.Ledger) error {
+	if m.origin(e.Subject).Names(ledger.Claim()) {
+		e.Log.Warn(fmt.Sprintf("%s was not replaced but kept: its successor has the same name, and took it over. "+
+			"To make it anew, set deleteBeforeReplace", e.address))
+	} else {
+		e.Log.Info(fmt.Sprintf("%s stays: another resource has taken it over", e.address))
+	}
+	if !ledger.Has(ownership.Claimant(ledger.Claim())) {
+		return nil // the two may share a manager by now, so there is no telling their fields apart
+	}
+	return m.release(op, e)
 }
 
 // skipsDeleteWait are the kinds whose deletion skipAwait applies to.

@@ -29,6 +29,8 @@ type Difference struct {
 	Edits []plan.Edit
 	// DeleteFirst says that a replacement, whoever asks for it, would have this object's name.
 	DeleteFirst bool
+	// Unready asks for a replacement without an edit.
+	Unready bool
 }
 
 // Diff plans against the live object and reports its drift.
@@ -46,23 +48,33 @@ func (m *Manager) Diff(ctx context.Context, req ChangeRequest) (Difference, erro
 	}
 
 	p := m.plan(ctx, e, m.shapeOf(ctx, e.kind))
-	e.report(p)
-	m.noteCRD(e.address, p.Declared, p.Changes())
-	next := addressOf(req.Subject, p.Declared)
-	difference := Difference{
-		Changes:     p.Changes() || e.record.Unfinished != "" || e.record.Exposes(e.declared),
-		Edits:       p.Edits,
-		DeleteFirst: hasFixedName(p.Declared) && next.name == e.name && (next.namespace == e.namespace || e.namespace == ""),
+	if !refreshing || e.record.Unfinished == "" {
+		e.report(p)
 	}
-	if refreshing || len(p.Edits) == 0 {
+	m.noteCRD(e.Subject, e.address, p.Declared, p.Changes())
+	difference := e.difference(p)
+	if _, remade := m.willMake.Load(e.anyVersion()); e.Patch {
+		difference.Changes = difference.Changes || remade // a new target has none of the Patch's fields
+	}
+	difference.Unready = !refreshing && m.isUnreadyJob(ctx, e)
+	if refreshing || e.Patch || len(p.Edits) == 0 && !difference.Unready {
 		return difference, nil
 	}
 	old := newPredecessor(e)
 	m.remember(req.URN, func(h *history) { h.predecessor = old })
-	if len(p.EditsThat(plan.Replaces)) > 0 {
+	if len(p.EditsThat(plan.Replaces)) > 0 || difference.Unready {
 		err = m.validateSuccessor(ctx, req.Subject, old, p.Declared)
 	}
 	return difference, err
+}
+
+func (e *existing) difference(p *plan.Plan) Difference {
+	next := addressOf(e.Subject, p.Declared)
+	return Difference{
+		Changes:     p.Changes() || e.record.Unfinished != "" || e.record.Exposes(e.declared),
+		Edits:       p.Edits,
+		DeleteFirst: hasFixedName(p.Declared) && next.name == e.name && (next.namespace == e.namespace || e.namespace == ""),
+	}
 }
 
 // observe is look for planning. It does without the live object where that cannot be had.

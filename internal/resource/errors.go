@@ -40,7 +40,8 @@ func refused(a address, verb string, err error) error {
 	case deniedByRBAC(err):
 		remedy = "; grant that permission or use other credentials"
 	case apierrors.IsAlreadyExists(err):
-		remedy = "; it is not this resource's, so give this one another name, or delete that one"
+		remedy = "; it is not this resource's, so import it, set upsertExistingObjects, or give this one another name. " +
+			"To replace an object under the same name, set deleteBeforeReplace"
 	}
 	cause := echoedObject.ReplaceAllString(err.Error(), "")
 	if _, detail, found := strings.Cut(cause, " is invalid: "); found && apierrors.IsInvalid(err) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/plumbline-dev/plumbline/internal/cluster"
+	"github.com/plumbline-dev/plumbline/internal/ownership"
 	"github.com/plumbline-dev/plumbline/internal/plan"
 	"github.com/plumbline-dev/plumbline/internal/state"
 	"github.com/plumbline-dev/plumbline/internal/tree"
@@ -17,7 +18,7 @@ type Stored struct {
 	Outputs, Inputs state.Document
 }
 
-// existing is a resource from state, on its way to a plan.
+// existing is a resource on its way to a plan.
 type existing struct {
 	Subject
 	address
@@ -30,6 +31,23 @@ type existing struct {
 	gone bool
 	// unproven says that the object is not the recorded one, and the cluster may not be either.
 	unproven bool
+
+	// newManager is unique to one Create.
+	newManager          string
+	adopting, releasing bool
+}
+
+// isNew reports whether state has no object for the resource.
+func (e *existing) isNew() bool { return uid(e.record.Object.Object) == "" }
+
+func (e *existing) role() plan.Role {
+	switch {
+	case e.Patch || e.releasing:
+		return plan.Patch
+	case e.adopting:
+		return plan.Adopter
+	}
+	return plan.Owner
 }
 
 func load(s Subject, stored Stored, declared state.Document, ignore tree.Patterns) (*existing, error) {
@@ -82,7 +100,7 @@ func uid(object tree.Object) string { return tree.String(object, "metadata", "ui
 
 // guard refuses to go on in another cluster, where everything would look deleted.
 func (m *Manager) guard(ctx context.Context, e *existing) error {
-	if e.live != nil && uid(e.live) == uid(e.record.Object.Object) {
+	if e.isNew() || e.live != nil && uid(e.live) == uid(e.record.Object.Object) {
 		return nil
 	}
 	current, recorded := m.cluster.Identity(ctx), e.record.Cluster
@@ -119,6 +137,9 @@ func (e *existing) managers() []string {
 			names = append(names, name)
 		}
 	}
+	if e.releasing && !e.Patch {
+		names = append(names, ownership.ClientSideManager)
+	}
 	return names
 }
 
@@ -133,12 +154,15 @@ func (m *Manager) plan(ctx context.Context, e *existing, t kindShape) *plan.Plan
 			Force:           m.Force || annotation(declared, "patchForce") == "true",
 			MutableData:     e.kind.Kind == "ConfigMap" && m.ConfigMapMutable || e.kind.Kind == "Secret" && m.SecretMutable,
 			Autoscaled:      plan.ScaledToZero(declared, e.live) && m.cluster.Autoscaled(ctx, e.ref),
-			ClusterUnproven: e.unproven,
+			ClusterUnproven: e.unproven, Unfinished: e.record.Unfinished != "", Role: e.role(),
 		},
 	}
-	if e.record.Receipt != nil {
+	switch {
+	case e.isNew() && e.live != nil:
+		m.asIfRecorded(e, &in)
+	case e.record.Receipt != nil:
 		in.Receipt = *e.record.Receipt
-	} else {
+	default:
 		in.Receipt = plan.DeriveReceipt(t.Type, in.Sent, recorded, in.Managers)
 	}
 	return plan.Make(in)

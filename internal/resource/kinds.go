@@ -45,9 +45,17 @@ func (a address) id() string {
 	return a.namespace + "/" + a.name
 }
 
+func (a address) anyVersion() address {
+	a.kind.Version = ""
+	return a
+}
+
 func (a address) String() string { return strings.TrimSpace(a.kind.Kind + " " + a.id()) }
 
 func (a address) in(resource cluster.Resource) cluster.Ref {
+	if !resource.Namespaced {
+		return cluster.Ref{Resource: resource, Name: a.name}
+	}
 	return cluster.Ref{Resource: resource, Namespace: cmp.Or(a.namespace, "default"), Name: a.name}
 }
 
@@ -60,8 +68,8 @@ type declaredCRD struct {
 
 var crdKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 
-func (m *Manager) noteCRD(a address, object tree.Object, changing bool) {
-	if a.kind.GroupKind() != crdKind {
+func (m *Manager) noteCRD(s Subject, a address, object tree.Object, changing bool) {
+	if a.kind.GroupKind() != crdKind || s.Patch {
 		return
 	}
 	defined := schema.GroupKind{Group: tree.String(object, "spec", "group"), Kind: tree.String(object, "spec", "names", "kind")}
@@ -105,6 +113,9 @@ func (m *Manager) shapeOf(ctx context.Context, kind schema.GroupVersionKind) kin
 func (k kindShape) strictWrites(kind schema.GroupVersionKind) bool {
 	return k.exact && !shape.IsBuiltinGroup(kind.Group)
 }
+
+// declaresKind reports whether this run has a CRD for the kind.
+func (m *Manager) declaresKind(kind schema.GroupVersionKind) bool { return m.crdOf(kind).object != nil }
 
 // scopeOf says whether a kind is namespaced, given the outcome of resolving it.
 func (m *Manager) scopeOf(kind schema.GroupVersionKind, resource cluster.Resource, resolved bool) (namespaced, known bool) {

@@ -4,9 +4,6 @@ package resource
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"strconv"
@@ -35,6 +32,9 @@ type Settings struct {
 	DriftPolicy      plan.Policy
 	StrictFields     bool
 	ManagedBy        string
+	Upsert           bool
+	SkipAwait        bool
+	AwaitAll         bool
 
 	DeleteUnreachable     bool
 	SkipUpdateUnreachable bool
@@ -55,15 +55,27 @@ type Logger interface {
 type Subject struct {
 	URN, Name string
 	Kind      schema.GroupVersionKind // as the type token has it
+	Patch     bool
 	Log       Logger
 	Redactor  *state.Redactor
 }
 
-// Manager serves one configured provider for one run. It is safe for concurrent use.
+// Lifecycle serves one configured provider for one run. It is safe for concurrent use.
+type Lifecycle interface {
+	Check(context.Context, CheckRequest) (checked state.Document, failures []string, err error)
+	Diff(context.Context, ChangeRequest) (Difference, error)
+	Create(context.Context, Subject, state.Document, Action) (Result, error)
+	Read(context.Context, Subject, Stored) (Result, error)
+	Update(context.Context, ChangeRequest, Action) (Result, error)
+	Delete(context.Context, Subject, Stored, time.Duration) error
+	List(ctx context.Context, kind schema.GroupVersionKind, filter Filter, limit int64, position string) ([]Listed, string, error)
+	Cancel()
+}
+
+// Manager is the Lifecycle of objects in a cluster.
 type Manager struct {
 	Settings
 	cluster *cluster.Cluster
-	writer  apply.Writer
 	waiter  ready.Waiter
 
 	// running ends when the user interrupts.
@@ -73,6 +85,10 @@ type Manager struct {
 	mu        sync.Mutex
 	histories map[string]history
 	crds      map[schema.GroupKind]declaredCRD
+	pending   []pendingObject
+
+	// willMake has the addresses at which this preview makes a new object.
+	willMake sync.Map
 }
 
 // history is what the calls of this run have shown about one resource.
@@ -85,18 +101,27 @@ type history struct {
 // NewManager does no I/O.
 func NewManager(c *cluster.Cluster, settings Settings) *Manager {
 	m := &Manager{
-		Settings: settings, cluster: c, writer: apply.ServerSide{Cluster: c}, waiter: ready.Waiter{Cluster: c},
+		Settings: settings, cluster: c, waiter: ready.Waiter{Cluster: c},
 		histories: map[string]history{}, crds: map[schema.GroupKind]declaredCRD{},
-	}
-	if settings.ClientSide {
-		m.writer = apply.ClientSide{Cluster: c}
 	}
 	m.running, m.cancel = context.WithCancelCause(context.Background())
 	return m
 }
 
 // Cancel stops every wait. Writes in flight finish, so that they are recorded.
-func (m *Manager) Cancel() { m.cancel(errors.New("interrupted")) }
+// The engine also calls it at the end of every run.
+func (m *Manager) Cancel() {
+	m.cancel(errors.New("interrupted"))
+	m.clearMarks()
+}
+
+// writerFor uses an apply in either mode where the write is to establish who holds which field.
+func (m *Manager) writerFor(e *existing) apply.Writer {
+	if m.ClientSide && e.role() == plan.Owner {
+		return apply.ClientSide{Cluster: m.cluster}
+	}
+	return apply.ServerSide{Cluster: m.cluster}
+}
 
 // remember lets change edit a resource's history, and returns the history as it was.
 func (m *Manager) remember(urn string, change func(*history)) history {
@@ -113,41 +138,34 @@ const defaultTimeout = 10 * time.Minute
 
 // operation is one call that may write or wait.
 type operation struct {
-	writes context.Context // ends at the timeout
-	waits  context.Context // ends at the timeout, or on Cancel
-	end    func()
+	writes       context.Context // ends at the timeout
+	waits        context.Context // ends at the timeout, or on Cancel
+	timeoutGiven bool
+	end          func()
 }
 
-func (m *Manager) begin(ctx context.Context, s Subject, custom time.Duration, inputs tree.Object) operation {
+func (m *Manager) begin(ctx context.Context, s Subject, action Action, inputs tree.Object) operation {
 	seconds, _ := strconv.Atoi(annotation(inputs, "timeoutSeconds"))
-	timeout := cmp.Or(custom, time.Duration(max(seconds, 0))*time.Second, defaultTimeout)
-	writes, endWrites := context.WithTimeoutCause(m.relayWarnings(context.WithoutCancel(ctx), s), timeout,
-		fmt.Errorf("timed out after %v", timeout))
+	timeout := cmp.Or(action.Timeout, time.Duration(max(seconds, 0))*time.Second)
+	patience := cluster.Patience{Stop: m.running, Tell: s.Log.Status}
+	if action.Preview {
+		timeout, patience.Limit = 0, cluster.PlanningPatience
+	}
+	ctx = cluster.WithPatience(m.relayWarnings(context.WithoutCancel(ctx), s), patience)
+	writes, endWrites := withTimeout(ctx, cmp.Or(timeout, defaultTimeout))
 	waits, endWaits := context.WithCancelCause(writes)
 	stop := context.AfterFunc(m.running, func() { endWaits(context.Cause(m.running)) })
-	return operation{writes, waits, func() { stop(); endWaits(nil); endWrites() }}
+	return operation{writes, waits, timeout > 0, func() { stop(); endWaits(nil); endWrites() }}
+}
+
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %v", timeout))
 }
 
 // reading returns a context for calls that only read, which ends on Cancel.
 func (m *Manager) reading(ctx context.Context, s Subject) (context.Context, func()) {
-	op := m.begin(ctx, s, 0, nil)
+	op := m.begin(ctx, s, Action{Preview: true}, nil)
 	return op.waits, op.end
-}
-
-// newManagerName lets a retry tell its own object from anybody else's. The random part tells
-// an object from its replacement.
-func (m *Manager) newManagerName(urn string) string {
-	sum := sha256.Sum256([]byte(m.ProviderID + "\x00" + urn))
-	return "pulumi-kubernetes-" + hex.EncodeToString(sum[:4]) + "-" + randomSuffix(nil)
-}
-
-// randomSuffix returns eight hex digits, which the seed decides if there is one.
-func randomSuffix(seed []byte) string {
-	if len(seed) == 0 {
-		seed = []byte(rand.Text())
-	}
-	sum := sha256.Sum256(seed)
-	return hex.EncodeToString(sum[:4])
 }
 
 const annotationPrefix = "pulumi.com/"

@@ -3,6 +3,9 @@ package resource
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 
 	"github.com/plumbline-dev/plumbline/internal/shape"
 	"github.com/plumbline-dev/plumbline/internal/tree"
@@ -23,7 +26,7 @@ func hasFixedName(object tree.Object) bool {
 	return !tree.IsZero(namePath.In(object)) && !isAutonamed(object)
 }
 
-func (m *Manager) fillName(req CheckRequest, object, olds tree.Object) []shape.Problem {
+func (m *Manager) fillName(ctx context.Context, req CheckRequest, object, olds tree.Object) []shape.Problem {
 	if tree.IsUnknown(object["metadata"]) || !tree.IsZero(namePath.In(object)) {
 		return nil
 	}
@@ -35,11 +38,20 @@ func (m *Manager) fillName(req CheckRequest, object, olds tree.Object) []shape.P
 	case req.Naming.Disabled:
 		return []shape.Problem{{Path: namePath, Text: "is required, because auto-naming is disabled"}}
 	default:
-		name = cmp.Or(req.Naming.Proposed, req.Name+"-"+randomSuffix(req.Naming.Seed))
+		name = cmp.Or(m.unrecordedName(ctx, req.Subject, object), req.Naming.Proposed, req.Name+"-"+randomSuffix(req.Naming.Seed))
 	}
 	namePath.Set(object, name)
 	annotationPath("autonamed").Set(object, "true")
 	return nil
+}
+
+// randomSuffix returns eight hex digits, which the seed decides if there is one.
+func randomSuffix(seed []byte) string {
+	if len(seed) == 0 {
+		seed = []byte(rand.Text())
+	}
+	sum := sha256.Sum256(seed)
+	return hex.EncodeToString(sum[:4])
 }
 
 // fillNamespace goes by the old inputs for whatever cannot be found out now, since a guess that
@@ -62,6 +74,10 @@ func (m *Manager) fillNamespace(ctx context.Context, object, olds tree.Object, n
 // fillLabel labels new objects in client-side mode, and keeps the label in either mode, so that a
 // switch changes nothing.
 func (m *Manager) fillLabel(object, olds tree.Object) {
+	// The official provider's first versions added this one, and dropping it would be a false diff.
+	if legacy := annotationPath("initialApiVersion"); legacy.In(object) == nil && legacy.In(olds) != nil {
+		legacy.Set(object, legacy.In(olds))
+	}
 	old := managedByPath.In(olds)
 	switch {
 	case managedByPath.In(object) != nil:

@@ -14,8 +14,8 @@ import (
 
 	"github.com/plumbline-dev/plumbline/internal/apply"
 	"github.com/plumbline-dev/plumbline/internal/cluster"
+	"github.com/plumbline-dev/plumbline/internal/ownership"
 	"github.com/plumbline-dev/plumbline/internal/plan"
-	"github.com/plumbline-dev/plumbline/internal/ready"
 	"github.com/plumbline-dev/plumbline/internal/report"
 	"github.com/plumbline-dev/plumbline/internal/state"
 	"github.com/plumbline-dev/plumbline/internal/tree"
@@ -25,13 +25,13 @@ import (
 var replanning = wait.Backoff{Duration: 10 * time.Millisecond, Factor: 1.3, Jitter: 1, Steps: 20}
 
 // Update makes the object what the program declares. It plans afresh from a read of its own, and
-// again if the object changes before the write lands. A failure leaves state as it was.
+// again if the object changes before the write lands. A failed write leaves state as it was.
 func (m *Manager) Update(ctx context.Context, req ChangeRequest, action Action) (Result, error) {
 	e, err := load(req.Subject, req.Stored, req.News, req.Ignore)
 	if err != nil {
 		return Result{}, err
 	}
-	op := m.begin(ctx, req.Subject, action.Timeout, e.declared.Object)
+	op := m.begin(ctx, req.Subject, action, e.declared.Object)
 	defer op.end()
 	if action.Preview {
 		return m.previewUpdate(op.waits, e)
@@ -39,55 +39,61 @@ func (m *Manager) Update(ctx context.Context, req ChangeRequest, action Action) 
 	if err := m.cluster.Reach(op.waits); err != nil {
 		return Result{}, refused(e.address, "update", err)
 	}
-	var result Result
-	err = retry.OnError(replanning, apierrors.IsConflict, func() (err error) {
-		result, err = m.update(op, e)
-		return err
+	return m.converge(op, e)
+}
+
+// converge plans and writes, and does both again if the object changes in between.
+func (m *Manager) converge(op operation, e *existing) (result Result, err error) {
+	overtaken := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	err = m.whileArriving(op.waits, e, func() error {
+		return retry.OnError(replanning, overtaken, func() (err error) {
+			result, err = m.update(op, e)
+			return err
+		})
 	})
 	return result, err
 }
 
 func (m *Manager) update(op operation, e *existing) (Result, error) {
-	if m.crdOf(e.kind).changing {
-		// The version that the program now names may not be served quite yet.
-		_ = m.whileArriving(op.waits, e.Subject, e.address, func() error {
-			_, err := m.cluster.Resolve(op.waits, e.kind)
-			return err
-		})
-	}
 	if err := m.lookAndGuard(op.waits, e); err != nil {
 		return Result{}, err
 	}
+	if e.gone && e.adopting {
+		return m.post(op, e, e.record)
+	}
 	t := m.shapeOf(op.waits, e.kind)
 	p := m.plan(op.waits, e, t)
+	if p.Fate == plan.Orphaned && (e.isNew() || len(p.Edits) > 0) {
+		return Result{}, refused(e.address, "patch", errNoTarget)
+	}
 	if err := e.obstacle(p); err != nil {
 		return Result{}, err
 	}
 	record := m.nextRecord(e, p)
 	switch {
 	case p.Fate == plan.Terminating && p.Restore:
-		if err := m.waiter.Until(op.waits, e.ref, ready.Gone(uid(e.live)), e.Log.Status); err != nil {
-			return Result{}, fmt.Errorf("%s was deleted, and cannot be made again yet: %w", e.address, err)
+		if err := m.awaitVacancy(op, e); err != nil {
+			return Result{}, err
 		}
 		fallthrough
 	case p.Fate == plan.Deleted && p.Restore:
-		return m.create(op, e.Subject, e.address, record)
+		return m.post(op, e, record)
 	case p.Fate != plan.Intact && p.Fate != plan.Recreated:
-		return e.withoutWrite(record, t), nil
+		return e.withoutWrite(record, t)
 	}
 
+	// The object may have been read through another version than the one that the program names.
 	if _, err := m.cluster.Resolve(op.waits, e.kind); err != nil {
 		return Result{}, refused(e.address, "update", err)
 	}
-	var updated tree.Object
-	err := m.whileArriving(op.waits, e.Subject, e.address, func() (err error) {
-		updated, err = m.writer.Update(op.writes, e.change(p, t, record.FieldManager))
-		return err
-	})
+	updated, err := m.writerFor(e).Update(op.writes, e.change(p, t, record.FieldManager))
 	if err != nil {
 		return Result{}, refused(e.address, "update", err)
 	}
-	return m.recorded(op.writes, e.Subject, record, updated, p.ReceiptFor(updated)), nil
+	if uid(updated) != uid(record.Object.Object) {
+		record.Claim = ownership.Read(updated).Claim()
+	}
+	return m.finish(op, e, record, updated, p.ReceiptFor(updated))
 }
 
 // nextRecord is the record after the plan's write, but for the server's answer.
@@ -95,23 +101,26 @@ func (m *Manager) nextRecord(e *existing, p *plan.Plan) state.Record {
 	record := e.record
 	record.Sent = state.Document{Object: p.Declared, Secrets: e.declared.Secrets}
 	record.InitialAPIVersion = cmp.Or(record.InitialAPIVersion, tree.String(e.record.Sent.Object, "apiVersion"))
-	stored := cmp.Or(record.FieldManager, m.newManagerName(e.URN))
-	record.FieldManager = m.writer.Manager(annotation(p.Declared, "patchFieldManager"), stored, false)
+	stored := cmp.Or(record.FieldManager, m.origin(e.Subject).NewManager())
+	record.FieldManager = m.writerFor(e).Manager(annotation(p.Declared, "patchFieldManager"), stored, false)
 	return record
 }
 
 // withoutWrite records new inputs for an object that is gone and stays so.
-func (e *existing) withoutWrite(record state.Record, t kindShape) Result {
-	receipt := plan.NewReceipt(t.Type, record.Sent.Object, record.Object.Object)
-	record.Receipt, record.Unfinished = &receipt, ""
-	return Result{e.id(), record.Encode(e.Redactor)}
+func (e *existing) withoutWrite(record state.Record, t kindShape) (Result, error) {
+	record.Receipt = new(plan.NewReceipt(t.Type, record.Sent.Object, record.Object.Object))
+	return e.outcome(record, nil)
 }
 
 func (e *existing) change(p *plan.Plan, t kindShape, manager string) apply.Change {
-	return apply.Change{
-		Ref: e.ref, Shape: t.Type, Live: e.live, Write: p.Write, Ours: append(e.managers(), manager),
+	change := apply.Change{
+		Ref: e.ref, Shape: t.Type, Live: e.live, Write: p.Write, Ledger: p.Ledger,
 		WriteOptions: cluster.WriteOptions{Manager: manager, Strict: t.strictWrites(e.kind)},
 	}
+	if e.adopting {
+		change.Claim = ownership.ClaimOf(e.newManager)
+	}
+	return change
 }
 
 // obstacle says why a plan cannot be carried out in place. These are not errors of Diff, so that
@@ -129,8 +138,15 @@ func (e *existing) obstacle(p *plan.Plan) error {
 		reasons = append(reasons, fmt.Sprintf("its CRD does not let %s change. Undo the change, or replace the object with replaceOnChanges: [%q]",
 			path, path.Positional()))
 	}
-	for _, path := range p.EditsThat(plan.Replaces) {
-		reasons = append(reasons, fmt.Sprintf("it has changed since it was planned, and %s now needs a replacement. Run `pulumi up` again", path))
+	for _, edit := range p.Edits {
+		switch {
+		case edit.Effect != plan.Replaces:
+		case !e.adopting:
+			reasons = append(reasons, fmt.Sprintf("it has changed since it was planned, and %s now needs a replacement. Run `pulumi up` again", edit.Path))
+		case edit.Op != plan.Delete: // what the program lacks may be a default
+			reasons = append(reasons, fmt.Sprintf("it already exists with another %s, which cannot be changed. "+
+				"Declare the value that it has, or delete the object", edit.Path))
+		}
 	}
 	for _, conflict := range p.Conflicts {
 		reasons = append(reasons, fmt.Sprintf("the program changes %s, which conflicts with %s. Leave the field to it by removing it from the program "+
@@ -141,36 +157,4 @@ func (e *existing) obstacle(p *plan.Plan) error {
 		return nil
 	}
 	return errors.New("cannot update " + e.address.String() + ": " + strings.Join(reasons, "\nAlso, "))
-}
-
-func (m *Manager) previewUpdate(ctx context.Context, e *existing) (Result, error) {
-	if err := m.observe(ctx, e); err != nil {
-		return Result{}, err
-	}
-	t := m.shapeOf(ctx, e.kind)
-	p := m.plan(ctx, e, t)
-	if err := e.obstacle(p); err != nil {
-		return Result{}, err
-	}
-	record := m.nextRecord(e, p)
-	if p.Restore && p.Fate != plan.Recreated {
-		m.remember(e.URN, func(h *history) { h.predecessor = nil })
-		return m.previewCreate(ctx, e.Subject, e.address, record)
-	}
-
-	expected := p.Write.Result(t.Type, e.record.Object.Object)
-	if e.live != nil {
-		expected = p.Write.Result(t.Type, e.live)
-		err := errNotAsked
-		if change := e.change(p, t, record.FieldManager); m.canDryRun(e.address, expected) {
-			change.DryRun = true
-			_, err = m.writer.Update(ctx, change)
-		}
-		if err := weigh(e.Subject, e.address, t.Type, expected, "update", err); err != nil {
-			return Result{}, err
-		}
-	}
-	versionPath.Set(expected, standIn)
-	record.Object, record.Receipt = state.Document{Object: expected}, nil
-	return Result{e.id(), record.Encode(e.Redactor)}, nil
 }

@@ -68,6 +68,7 @@ func weigh(s Subject, a address, t *shape.Type, object tree.Object, verb string,
 // predecessor is an object that may be replaced in this run.
 type predecessor struct {
 	address
+	uid string
 	// allocated are the node ports and cluster IPs that it holds until it is deleted.
 	allocated []any
 }
@@ -78,7 +79,7 @@ var allocatedFields = tree.Patterns{
 }
 
 func newPredecessor(e *existing) *predecessor {
-	old := &predecessor{address: e.address}
+	old := &predecessor{address: e.address, uid: uid(e.record.Object.Object)}
 	if e.kind.GroupKind().String() != "Service" {
 		return old
 	}

@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -218,14 +219,18 @@ func outside[N int | float64](n N, least, most *N, format string) string {
 
 // KeysAreSound reports whether every item of a keyed list or set has a key of its own.
 // The server accepts some that do not, such as two variables of one name, but not by apply.
-func (t *Type) KeysAreSound(object tree.Object) bool {
-	sound := true
-	t.visit(object, nil, func(t *Type, v any, _ tree.Path) bool {
+func (t *Type) KeysAreSound(object tree.Object) bool { return len(t.UnsoundKeys(object)) == 0 }
+
+// UnsoundKeys reports the lists whose keys are not sound.
+func (t *Type) UnsoundKeys(object tree.Object) []Problem {
+	var problems []Problem
+	t.visit(object, nil, func(t *Type, v any, at tree.Path) bool {
 		if list, isList := v.([]any); isList && (t.Set || len(t.Keys) > 0) {
-			_, keyed := t.Steps(list)
-			sound = sound && keyed
+			if _, keyed := t.Steps(list); !keyed {
+				problems = append(problems, Problem{at, "must give each item its own " + cmp.Or(strings.Join(t.Keys, " and "), "value")})
+			}
 		}
-		return sound
+		return true
 	})
-	return sound
+	return problems
 }

@@ -95,6 +95,9 @@ func underscoredKey(key string) string {
 // Dashed returns a copy of the document with its keys as the cluster spells them.
 func (d Document) Dashed() Document { return d.renamed(DashedKey) }
 
+// Underscored returns a copy of the document with its keys as the SDKs spell them.
+func (d Document) Underscored() Document { return d.renamed(underscoredKey) }
+
 func (d Document) renamed(rename func(string) string) Document {
 	out := Document{Object: tree.Map(renameKeys(d.Object, rename))}
 	for _, path := range d.Secrets {

@@ -22,6 +22,7 @@ type storedReceipt struct {
 	Refreshed  bool              `json:"refreshed,omitempty"`
 	Derived    bool              `json:"derived,omitempty"`
 	Unfinished string            `json:"unfinished,omitempty"`
+	Claim      string            `json:"claim,omitempty"`
 }
 
 type storedException struct {
@@ -45,7 +46,7 @@ func (r *Record) decodeReceipt(value any) error {
 	if err := convert(value, &stored); err != nil {
 		return fmt.Errorf("the output %s in its state is damaged; remove it with `pulumi stack export` and `import`: %w", receiptKey, err)
 	}
-	r.Cluster, r.Unfinished = stored.Cluster, stored.Unfinished
+	r.Cluster, r.Unfinished, r.Claim = stored.Cluster, stored.Unfinished, stored.Claim
 	r.Receipt = &plan.Receipt{Strays: stored.Strays, Refreshed: stored.Refreshed, Derived: stored.Derived}
 	for _, exception := range stored.Exceptions {
 		var path tree.Path
@@ -66,7 +67,7 @@ func (r *Record) decodeReceipt(value any) error {
 
 func (r Record) encodeReceipt(secrets Secrets, redactor *Redactor) Document {
 	stored := storedReceipt{
-		Format: receiptFormat, Cluster: r.Cluster, Unfinished: r.Unfinished,
+		Format: receiptFormat, Cluster: r.Cluster, Unfinished: r.Unfinished, Claim: r.Claim,
 		Strays: r.Receipt.Strays, Refreshed: r.Receipt.Refreshed, Derived: r.Receipt.Derived,
 	}
 	var out Document

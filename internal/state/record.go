@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plumbline-dev/plumbline/internal/ownership"
 	"github.com/plumbline-dev/plumbline/internal/plan"
 	"github.com/plumbline-dev/plumbline/internal/tree"
 )
@@ -30,10 +31,13 @@ type Record struct {
 	Cluster Cluster
 	// Unfinished says why the last operation did not complete.
 	Unfinished string
+	// Claim is the mark that the object got when this resource took it over.
+	Claim string
 }
 
 // Decode reads a resource's outputs. oldInputs are the engine's own copy of the inputs.
 func Decode(outputs, oldInputs Document) (Record, error) {
+	outputs = fromOldestShape(outputs)
 	r := Record{
 		Object: outputs, Sent: outputs.field(inputsKey),
 		InitialAPIVersion: tree.String(outputs.Object, initialVersionKey),
@@ -42,10 +46,6 @@ func Decode(outputs, oldInputs Document) (Record, error) {
 	if err := r.decodeReceipt(outputs.Object[receiptKey]); err != nil {
 		return Record{}, err
 	}
-	// A failed update of the official provider leaves __inputs ahead of what it managed to send.
-	if r.Receipt == nil && len(oldInputs.Object) > 0 {
-		r.Sent = oldInputs
-	}
 
 	r.Object.Object = maps.Clone(r.Object.Object)
 	maps.DeleteFunc(r.Object.Object, func(key string, _ any) bool { return strings.HasPrefix(key, "__") })
@@ -53,6 +53,10 @@ func Decode(outputs, oldInputs Document) (Record, error) {
 		return strings.HasPrefix(path[0].Name, "__")
 	})
 	r.Object, r.Sent = r.Object.Dashed(), r.Sent.Dashed()
+	if r.Receipt == nil {
+		r.Sent = lastSent(r.Sent, oldInputs.Dashed(), r.Object.Object)
+		r.Claim = ownership.Read(r.Object.Object).Claim()
+	}
 	return r, nil
 }
 
@@ -74,7 +78,7 @@ func (r Record) Encode(redactor *Redactor) Document {
 	object.Secrets = append(object.Secrets, copies(object, sent, redactor)...).wholeLists()
 	sent.Secrets = sent.Secrets.wholeLists()
 
-	out, stored := object.renamed(underscoredKey), sent.renamed(underscoredKey)
+	out, stored := object.Underscored(), sent.Underscored()
 	out.Object[inputsKey] = stored.Object
 	out.Secrets = append(out.Secrets, stored.Secrets.under(tree.Fields(inputsKey))...)
 	out.Object[initialVersionKey], out.Object[managerKey] = r.InitialAPIVersion, r.FieldManager

@@ -23,6 +23,7 @@ var configKeys = properties{
 	"upsertExistingObjects":       toggle("Let a new resource take over an object that already exists."),
 	"deleteUnreachable":           toggle("Drop resources from state when their cluster is unreachable."),
 	"skipUpdateUnreachable":       toggle("Leave resources as they are when their cluster is unreachable."),
+	"skipAwait":                   toggle("Do not wait for objects to become ready."),
 	"strictMode":                  toggle("Refuse the default provider, and any provider without a kubeconfig and a context."),
 	"suppressDeprecationWarnings": toggle("Hide the server's warnings about deprecated APIs."),
 	"suppressHelmHookWarnings":    toggle("Hide warnings about Helm hooks."),

@@ -41,9 +41,10 @@ type objectSpec struct {
 
 type resourceSpec struct {
 	objectSpec
-	Inputs         properties `json:"inputProperties"`
-	RequiredInputs []string   `json:"requiredInputs,omitempty"`
-	Aliases        []alias    `json:"aliases,omitempty"`
+	Inputs         properties  `json:"inputProperties"`
+	RequiredInputs []string    `json:"requiredInputs,omitempty"`
+	ListInputs     *objectSpec `json:"listInputs,omitempty"`
+	Aliases        []alias     `json:"aliases,omitempty"`
 }
 
 type alias struct {
@@ -98,7 +99,18 @@ func (b *builder) addResource(k kind, name, suffix string) {
 	if spec.Required = nil; suffix == "" {
 		spec.Required = slices.Sorted(maps.Keys(inputs))
 	}
+	if namespaced, isObject := b.namespaced[k]; isObject && suffix == "" {
+		spec.ListInputs = listInputs(namespaced)
+	}
 	b.Resources[token(k, suffix)] = spec
+}
+
+func listInputs(namespaced bool) *objectSpec {
+	inputs := properties{"name": text("The object's name."), "labelSelector": text("A label selector."), "fieldSelector": text("A field selector.")}
+	if namespaced {
+		inputs["namespace"] = text("The namespace. The default is all of them.")
+	}
+	return &objectSpec{Type: "object", Properties: inputs}
 }
 
 // movedGroups pairs the groups between which kinds have moved.

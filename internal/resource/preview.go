@@ -1,0 +1,113 @@
+package resource
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/plumbline-dev/plumbline/internal/plan"
+	"github.com/plumbline-dev/plumbline/internal/state"
+	"github.com/plumbline-dev/plumbline/internal/tree"
+)
+
+func (m *Manager) previewCreate(ctx context.Context, e *existing, record state.Record) (Result, error) {
+	t := m.shapeOf(ctx, e.kind)
+	body := bodyFor(e.address, t, record.Sent.Object)
+	m.willMake.Store(e.address.anyVersion(), true)
+	// Check has validated a replacement, with allowance for what its predecessor holds.
+	if m.remember(e.URN, func(*history) {}).predecessor == nil {
+		err := m.dryRunCreate(ctx, e.address, body)
+		// Whoever may not make the dry run learns of an object in the way all the same.
+		if err != nil && e.isNew() && e.name != "" && m.look(ctx, e, m.cluster.Get) == nil && e.live != nil {
+			m.foretellMeeting(ctx, e)
+			if allocations := newPredecessor(e); len(allocations.allocated) > 0 {
+				err = m.dryRunCreate(ctx, e.address, allocations.withoutAllocations(body))
+			}
+		}
+		if err := weigh(e.Subject, e.address, t.Type, body, "create", err); err != nil {
+			return Result{}, err
+		}
+	}
+	record.Object, record.Receipt = state.Document{Object: withUnknownAssignments(e.address, t, body)}, nil
+	return Result{Outputs: record.Encode(e.Redactor)}, nil
+}
+
+// standIn is previewed for metadata that the server assigns. To Go and YAML programs, an unknown
+// there would make the name unknown too, and every resource that refers to it would seem to change.
+const standIn = "known-after-up"
+
+// withUnknownAssignments marks what the server will choose for a new object. A dry run's values
+// would be wrong, and would make the plan depend on the credentials.
+func withUnknownAssignments(a address, t kindShape, object tree.Object) tree.Object {
+	uidPath.Set(object, standIn)
+	versionPath.Set(object, standIn)
+	paths := []tree.Path{namePath}
+	if t.Fields["status"] != nil {
+		paths = append(paths, tree.Fields("status"))
+	}
+	if spec := tree.Map(object, "spec"); a.kind.GroupKind().String() == "Service" && spec["type"] != "ExternalName" {
+		paths = append(paths, tree.Fields("spec", "clusterIP"), tree.Fields("spec", "clusterIPs"))
+		for i := range tree.List(spec, "ports") {
+			if spec["type"] == "NodePort" || spec["type"] == "LoadBalancer" {
+				paths = append(paths, tree.Fields("spec", "ports").Index(i).Field("nodePort"))
+			}
+		}
+	}
+	for _, path := range paths {
+		if tree.IsZero(path.In(object)) {
+			path.Set(object, tree.Unknown{})
+		}
+	}
+	return object
+}
+
+func (m *Manager) previewUpdate(ctx context.Context, e *existing) (Result, error) {
+	if e.name != "" && !tree.HasUnknown(namespacePath.In(e.declared.Object)) || !e.isNew() {
+		if err := m.observe(ctx, e); err != nil {
+			return Result{}, err
+		}
+	}
+	t := m.shapeOf(ctx, e.kind)
+	_, remade := m.willMake.Load(e.anyVersion())
+	if e.Patch && (remade || e.isNew() && e.live == nil) {
+		return e.previewBlindPatch(t, remade), nil
+	}
+	p := m.plan(ctx, e, t)
+	if p.Fate == plan.Orphaned && len(p.Edits) > 0 {
+		e.Log.Warn(fmt.Sprintf("`up` may fail: %v", refused(e.address, "patch", errNoTarget)))
+	}
+	if err := e.obstacle(p); err != nil {
+		return Result{}, err
+	}
+	record := m.nextRecord(e, p)
+	if p.Restore && p.Fate != plan.Recreated {
+		m.remember(e.URN, func(h *history) { h.predecessor = nil })
+		return m.previewCreate(ctx, e, record)
+	}
+
+	expected := p.Write.Result(t.Type, e.record.Object.Object)
+	if e.live != nil {
+		expected = p.Write.Result(t.Type, e.live)
+		err := errNotAsked
+		if change := e.change(p, t, record.FieldManager); m.canDryRun(e.address, expected) {
+			change.DryRun = true
+			_, err = m.writerFor(e).Update(ctx, change)
+		}
+		if err := weigh(e.Subject, e.address, t.Type, expected, "update", err); err != nil {
+			return Result{}, err
+		}
+	}
+	versionPath.Set(expected, standIn)
+	record.Object, record.Receipt = state.Document{Object: expected}, nil
+	return Result{Outputs: record.Encode(e.Redactor)}, nil
+}
+
+// previewBlindPatch is for a Patch whose target cannot be seen yet.
+func (e *existing) previewBlindPatch(t kindShape, expected bool) Result {
+	if e.gone && !expected {
+		e.Log.Warn(fmt.Sprintf("`up` may fail: %v", refused(e.address, "patch", errNoTarget)))
+	}
+	record := e.record
+	record.Sent, record.Receipt = e.declared, nil
+	record.Object = state.Document{Object: withUnknownAssignments(e.address, t, tree.CloneObject(e.declared.Object))}
+	return Result{Outputs: record.Encode(e.Redactor)}
+}
