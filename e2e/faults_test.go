@@ -171,12 +171,10 @@ func TestAnotherStacksObjectIsNotTakenForALostOne(t *testing.T) {
 	s := newStack(t)
 	s.declare(configMap("settings", "foo: bar"))
 	s.up()
-	t.Run("a stack of the same name", func(t *testing.T) {
-		twin := newStack(t)
-		twin.set("namespace", s.namespace)
-		twin.declare(s.program)
-		twin.fails(up, "already exists")
-	})
+	twin := anotherStack(t)
+	twin.set("namespace", s.namespace)
+	twin.declare(s.program)
+	twin.fails(up, "already exists")
 }
 
 func TestAnInterruptedWaitConverges(t *testing.T) {

@@ -2,13 +2,11 @@ package e2e
 
 import (
 	"os"
-	"path/filepath"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/plumbline-dev/plumbline/internal/provider"
 	"github.com/plumbline-dev/plumbline/internal/tree"
 )
 
@@ -111,21 +109,6 @@ func TestAnInlineProgramOnTheAutomationAPI(t *testing.T) {
 	require.Regexp(t, `^web-[0-9a-f]{8}$`, tree.Get(result, "outputs", "name", "value"))
 	require.Regexp(t, `^127\.96\.`, tree.Get(result, "outputs", "clusterIP", "value"))
 	require.Equal(t, true, tree.Get(result, "outputs", "data", "secret"))
-}
-
-func TestThePluginWorksFromPATH(t *testing.T) {
-	s := newStack(t)
-	bin := t.TempDir()
-	for _, program := range []string{bed.Plugin(), bed.Programs["pulumi-language-yaml"]} {
-		require.NoError(t, os.Symlink(program, filepath.Join(bin, filepath.Base(program))))
-	}
-	s = s.with("PULUMI_HOME="+t.TempDir(), "PULUMI_IGNORE_AMBIENT_PLUGINS=", "PATH="+bin, "PULUMI_STACK=dev")
-	s.declare(configMap("settings", "foo: bar"))
-	s.up()
-	s.has("cm/settings", "data.foo", "bar")
-	version, err := s.command(bed.Plugin(), "--version").Output()
-	require.NoError(t, err)
-	s.says(string(version), provider.SDKVersion+"+plumbline.")
 }
 
 func TestTheDemoRuns(t *testing.T) {

@@ -34,6 +34,8 @@ type stack struct {
 	program string
 	// transcript collects everything that Pulumi has printed.
 	transcript *bytes.Buffer
+	// lastPaths are those in the diffs of the last preview.
+	lastPaths []string
 }
 
 const (
@@ -56,6 +58,10 @@ func inBothModes(t *testing.T, test func(t *testing.T, s *stack)) {
 // newStack makes the test a parallel one.
 func newStack(t *testing.T) *stack {
 	t.Parallel()
+	return anotherStack(t)
+}
+
+func anotherStack(t *testing.T) *stack {
 	s := &stack{t: t, dir: t.TempDir(), namespace: randomName(), cluster: bed.ControlPlane, transcript: &bytes.Buffer{}}
 	s.config = map[string]any{"kubernetes:namespace": s.namespace}
 	s.env = []string{"PULUMI_K8S_SKIP_AWAIT=true"}
@@ -226,6 +232,14 @@ type ops map[string]string
 // plans runs a preview that must plan exactly want, and returns its messages.
 func (s *stack) plans(want ops, flags ...string) string {
 	s.t.Helper()
+	got, messages := s.preview(flags...)
+	require.Equal(s.t, want, got, "%s\n%s", messages, s.lastPaths)
+	return messages
+}
+
+// preview returns what is planned, and the messages.
+func (s *stack) preview(flags ...string) (ops, string) {
+	s.t.Helper()
 	var preview struct {
 		Steps []struct {
 			Op, URN      string
@@ -247,8 +261,8 @@ func (s *stack) plans(want ops, flags ...string) string {
 		messages += diagnostic.Message
 	}
 	require.NoError(s.t, err, messages)
-	require.Equal(s.t, want, got, "paths: %v\n%s", paths, messages)
-	return messages
+	s.lastPaths = paths
+	return got, messages
 }
 
 // settled checks that a preview plans nothing and reports no drift.

@@ -30,11 +30,9 @@ func Start(ctx context.Context, box *Toolbox) (*Bed, error) {
 		return nil, err
 	}
 	b := &Bed{Programs: programs, Dir: dir}
-	plugins := filepath.Join(b.home(), "plugins")
 	err = errors.Join(
 		box.BuildPlugin(ctx, filepath.Dir(b.Plugin())),
-		os.MkdirAll(filepath.Join(plugins, "language-yaml-v1.0.0"), 0o755),
-		os.Symlink(programs["pulumi-language-yaml"], filepath.Join(plugins, "language-yaml-v1.0.0", "pulumi-language-yaml")),
+		link(programs["pulumi-language-yaml"], yamlHostIn(b.home())),
 	)
 	if err == nil {
 		fmt.Fprintln(box.Progress, "starting a control plane on loopback")
@@ -53,8 +51,18 @@ func (b *Bed) home() string { return filepath.Join(b.Dir, "pulumi-home") }
 
 // Plugin is the plugin's path, in the private Pulumi's plugin cache. From PATH it would draw a
 // warning in every run.
-func (b *Bed) Plugin() string {
-	return filepath.Join(b.home(), "plugins", "resource-kubernetes-v"+provider.SDKVersion, "pulumi-resource-kubernetes")
+func (b *Bed) Plugin() string { return pluginIn(b.home()) }
+
+func pluginIn(home string) string {
+	return filepath.Join(home, "plugins", "resource-kubernetes-v"+provider.SDKVersion, "pulumi-resource-kubernetes")
+}
+
+func yamlHostIn(home string) string {
+	return filepath.Join(home, "plugins", "language-yaml-v1.0.0", "pulumi-language-yaml")
+}
+
+func link(target, path string) error {
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.Symlink(target, path))
 }
 
 // Env is the environment for a Pulumi whose state is in the folder backend. It has nothing of the

@@ -70,6 +70,9 @@ var tools = []tool{
 		module: "kwok", packagePrefix: "sigs.k8s.io/kwok/cmd/", coldBuild: "2 minutes",
 	},
 	{
+		name: "peer", version: "v4.25.0", programs: []string{"peer"}, module: "peer", packagePrefix: "tools/", coldBuild: "14 minutes",
+	},
+	{
 		name: "golangci-lint", version: "v2.12.2", programs: []string{"golangci-lint"}, minimum: "2.12.0", versionFlag: "version",
 		conda: []string{"golangci-lint"}, condaVersion: "2.12.2",
 		packagePrefix: "github.com/golangci/golangci-lint/v2/cmd/", coldBuild: "3 minutes",
@@ -125,7 +128,7 @@ var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
 func (t tool) installed(ctx context.Context, found Programs) bool {
 	for _, program := range t.programs {
 		path, err := exec.LookPath(program)
-		if err != nil || fromSourceOnly() {
+		if err != nil || fromSourceOnly() || t.name == "peer" {
 			return false
 		}
 		found[program] = path

@@ -8,11 +8,9 @@ import (
 	"github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/provider"
 )
 
-// schemaFile is set by the linker to the schema in the provider's module.
-var schemaFile string
-
 func main() {
-	schema, err := os.ReadFile(schemaFile)
+	// The schema is in the provider's module, from where it cannot be embedded.
+	schema, err := os.ReadFile(os.Getenv("PEER_SCHEMA"))
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Builds the plugin's archives and their checksums. Usage: tools/dist.sh FOLDER OS/ARCH...
+set -euo pipefail
+cd "$(dirname "$0")/.."
+out=$1 plugin=pulumi-resource-kubernetes
+shift
+
+version=$(go run ./cmd/$plugin --version)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+mkdir -p "$out"
+for platform in "$@"; do
+	os=${platform%/*} arch=${platform#*/}
+	archive=$plugin-v${version%%+*}-$os-$arch.tar.gz
+	echo "building $archive"
+	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags='-s -w' -o "$work/$platform/" ./cmd/$plugin
+	cp LICENSE "$work/$platform"
+	(cd "$work/$platform" && tar -czf - -- *) >"$out/$archive"
+done
+
+sum=(sha256sum)
+command -v sha256sum >/dev/null || sum=(shasum -a 256)
+cd "$out"
+"${sum[@]}" -- *.tar.gz >checksums.txt
