@@ -19,7 +19,7 @@ func TestStateHasTheOfficialShape(t *testing.T) {
 	require.Equal(t, s.namespace, s.stored("role")["id"])
 	require.Equal(t, settings["inputs"], tree.Get(settings, "outputs", "__inputs"))
 	require.Equal(t, "v1", tree.Get(settings, "outputs", "__initialApiVersion"))
-	s.has("cm/settings", "metadata.managedFields[*].manager", tree.String(settings, "outputs", "__fieldManager"))
+	s.has("cm/settings", "metadata.managedFields[?(@.fieldsV1.f:data)].manager", tree.String(settings, "outputs", "__fieldManager"))
 }
 
 func TestAutoNaming(t *testing.T) {

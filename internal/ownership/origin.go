@@ -67,11 +67,23 @@ func (l Ledger) Has(name string) bool {
 	return slices.ContainsFunc(l, func(m Manager) bool { return m.Name == name })
 }
 
-// Mark returns an entry for managedFields that leaves the object itself as it is. It holds a field
-// that does not exist, since the server drops an entry that holds none.
+// markField does not exist in any object. A mark holds it since the server drops an entry that holds nothing.
+const markField = "plumbline"
+
+// Mark returns an entry for managedFields that leaves the object itself as it is.
 func Mark(name, apiVersion string) tree.Object {
-	entry := Transfer{Manager: name, Applies: true, APIVersion: apiVersion}.entry(time.Time{})
-	entry["fieldsV1"] = tree.Object{"f:plumbline": tree.Object{}}
+	return markBy(Transfer{Manager: name, Applies: true, APIVersion: apiVersion})
+}
+
+// CreatedMark tells the official provider that a new object was not made by apply. Without it, that
+// provider's previews would conflict with the object's own manager. The first update removes it.
+func CreatedMark(apiVersion string) tree.Object {
+	return markBy(Transfer{Manager: ClientSideManager, APIVersion: apiVersion})
+}
+
+func markBy(t Transfer) tree.Object {
+	entry := t.entry(time.Time{})
+	entry["fieldsV1"] = tree.Object{"f:" + markField: tree.Object{}}
 	return entry
 }
 
@@ -79,4 +91,4 @@ func Mark(name, apiVersion string) tree.Object {
 func IsPendingMark(name string) bool { return strings.HasPrefix(name, pendingPrefix) }
 
 // IsMark reports whether the entry is a mark and not a writer.
-func (m Manager) IsMark() bool { return m.isClaim() || IsPendingMark(m.Name) }
+func (m Manager) IsMark() bool { return m.fields.Size() == 1 && m.fields.Has(fieldPath(tree.Fields(markField))) }

@@ -23,18 +23,19 @@ import (
 
 func (m *Manager) origin(s Subject) ownership.Origin { return ownership.OriginOf(m.ProviderID, s.URN) }
 
-// marked gives a new object the pending mark, unless its manager's entry will do.
+// marked gives a new object its marks. It does without the pending one where its manager's entry will do.
 func (m *Manager) marked(e *existing, body tree.Object) tree.Object {
 	// The server makes no entry for a manager that holds no field.
 	holdsFields := false
 	tree.Leaves(body, nil, func(path tree.Path, leaf any) {
 		holdsFields = holdsFields || !tree.IsZero(leaf) && !plan.IsIdentity(path)
 	})
-	if !e.isNew() || hasFixedName(e.declared.Object) && holdsFields && e.record.FieldManager == e.newManager {
-		return body
+	version := e.ref.Kind.GroupVersion().String()
+	marks := []any{ownership.CreatedMark(version)}
+	if e.isNew() && (!hasFixedName(e.declared.Object) || !holdsFields || e.record.FieldManager != e.newManager) {
+		marks = append(marks, ownership.Mark(m.origin(e.Subject).Pending(), version))
 	}
-	mark := ownership.Mark(m.origin(e.Subject).Pending(), e.ref.Kind.GroupVersion().String())
-	tree.Fields("metadata", "managedFields").Set(body, []any{mark})
+	tree.Fields("metadata", "managedFields").Set(body, marks)
 	return body
 }
 
