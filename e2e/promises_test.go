@@ -23,12 +23,12 @@ func runHistories(t *testing.T, seeds uint64, rounds int) {
 			h := newHistory(t, seed)
 			for round := range rounds {
 				t.Log("round", round)
-				h.converge()
+				h.converge(int(seed) + round)
 				for range 1 + h.dice.IntN(4) {
 					h.disturb()
 				}
 			}
-			h.converge()
+			h.converge(noFault)
 		})
 	}
 }
@@ -96,7 +96,7 @@ func (h *history) disturb() {
 }
 
 // converge previews, runs up through some fault, and checks every promise.
-func (h *history) converge() {
+func (h *history) converge(fault int) {
 	h.both("preview", func(*stack) {})
 	reviewed := h.dice.IntN(2)
 	planned, _ := h.twins[1-reviewed].preview()
@@ -111,7 +111,7 @@ func (h *history) converge() {
 		h.scaled = ""
 	}
 
-	h.upThroughAFault()
+	h.upThrough(fault)
 	for i, s := range h.twins {
 		after := s.liveObjects()
 		for _, b := range blueprints {
@@ -128,7 +128,15 @@ func (h *history) converge() {
 	h.settle()
 }
 
-func (h *history) upThroughAFault() {
+// The faults take turns, so that even a short history meets each.
+const (
+	flakyNetwork = iota
+	cutOff
+	noFault
+	faultKinds
+)
+
+func (h *history) upThrough(fault int) {
 	meddle := func(meddler func() testbed.Meddler) {
 		for _, proxy := range h.proxies {
 			proxy.Meddle(meddler())
@@ -136,11 +144,11 @@ func (h *history) upThroughAFault() {
 	}
 	healthy := func() testbed.Meddler { return nil }
 	defer meddle(healthy)
-	switch h.dice.IntN(4) {
-	case 0:
+	switch fault % faultKinds {
+	case flakyNetwork:
 		h.t.Log("the network is flaky")
 		meddle(func() testbed.Meddler { return flaky(h.dice.Uint64(), 5, new(atomic.Int64)) })
-	case 1:
+	case cutOff:
 		writes := 1 + h.dice.Int64N(3)
 		meddle(func() testbed.Meddler { return cutAfter(writes) })
 		h.both(fmt.Sprintf("up, cut off as write %d commits", writes), func(s *stack) { _, _, _ = s.try(up) }) // it may need fewer writes
