@@ -89,6 +89,53 @@ func TestCompatRoundTrip(t *testing.T) {
 	})
 }
 
+func TestCompatComposites(t *testing.T) {
+	inBothModes(t, func(t *testing.T, s *stack) {
+		s = s.waits()
+		s.node = true
+		write := func(round string) {
+			labelled := func(name string) string { return configMap(name+", labels: {round: "+round+"}", "a: b") }
+			s.manifests("file.yaml", labelled("file"), object("v1", "Namespace", "$NS-more", ""), labelled("inner, namespace: $NS-more"))
+			s.manifests("group.yaml", strings.Replace(widget("size: 1"), "{name: w}", "{name: w, labels: {round: "+round+"}}", 1), widgetCRD)
+			s.manifests("old.yaml", labelled("old-file"))
+			for _, name := range []string{"directory", "old-directory"} {
+				s.manifests(name+"/all.yaml", labelled(name))
+				s.write(name+"/kustomization.yaml", "resources: [all.yaml]\n")
+			}
+			s.chart("app", "web.yaml", deployment(`"{{ .Release.Name }}"`, `image: "web:{{ .Values.round }}", args: ["{{ .Values.big }}"]`),
+				"token.yaml", object("v1", "Secret", `"{{ .Release.Name }}"`, "stringData: {key: some-value}"))
+			values := "values: {big: 10000000, round: " + round + "}"
+			s.declare(
+				composite("yaml/v2:ConfigFile", "file", "file: file.yaml", ""), composite("yaml/v2:ConfigGroup", "group", "files: [group.yaml]", ""),
+				composite("kustomize/v2:Directory", "directory", "directory: directory", ""), composite("helm.sh/v4:Chart", "chart", "chart: ./app, "+values, ""),
+				composite("helm.sh/v3:Release", "release", "name: release, chart: ./app, "+values, ""),
+				composite("yaml:ConfigFile", "old-file", "file: old.yaml", ""), composite("kustomize:Directory", "old-directory", "directory: old-directory", ""),
+				composite("helm.sh/v3:Chart", "old-chart", "path: app, namespace: $NS, "+values, ""))
+		}
+		all := s.each("update", "file:$NS/file", "file:$NS-more/inner", "group:$NS/w", "directory:$NS/directory", "chart:$NS/chart", "release",
+			"old-file", "old-directory", "$NS/old-chart")
+		live := func() string { return s.field("cm,deploy", "items[*].metadata.uid") }
+		write("a")
+		s.official().up()
+		uids, objects := s.identities(), live()
+		s.settled()
+		write("b")
+		s.plans(all)
+		s.up()
+		s.settled()
+		s.official().plans(ops{})
+		write("c")
+		s.official().plans(all)
+		s.official().up()
+		s.clean()
+		s.has("deploy", "items[*]."+image, "web:c web:c web:c")
+		require.Equal(t, uids, s.identities())
+		require.Equal(t, objects, live())
+		require.Equal(t, "superseded superseded deployed", s.revisions("release"))
+		s.official().pulumi(destroy)
+	})
+}
+
 func TestCompatRendersTheSameFiles(t *testing.T) {
 	s := newStack(t)
 	s.node = true

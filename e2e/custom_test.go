@@ -124,3 +124,16 @@ func TestAnUnknownKindIsOneClearError(t *testing.T) {
 	s.fails(up, "cannot create Widget $NS/w: the cluster has no kind Widget", "install its CRD first")
 	require.Nil(t, s.stored("w"))
 }
+
+func TestASetOfObjectsCanBeUpdated(t *testing.T) {
+	inBothModes(t, func(t *testing.T, s *stack) {
+		s.node = true
+		s.declare(strings.Replace(widgetCRD, "size:", `tags: {type: array, x-kubernetes-list-type: set,
+                  items: {type: object, x-kubernetes-map-type: atomic, properties: {a: {type: string}, b: {type: string, default: z}}}}
+                size:`, 1), widget("size: 1, tags: [{a: x}]"))
+		s.up()
+		s.edit("size: 1,", "size: 2,")
+		s.up()
+		s.has(widgets+"/w", "spec.size + spec.tags", `2 [{"a":"x","b":"z"}]`)
+	})
+}

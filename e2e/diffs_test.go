@@ -336,3 +336,17 @@ func TestAnInvalidObjectIsFoundOrOwnedUpTo(t *testing.T) {
 		require.Nil(t, s.get("deploy/web"))
 	})
 }
+
+func TestADerivedDefaultFollowsTheProgram(t *testing.T) {
+	inBothModes(t, func(t *testing.T, s *stack) {
+		policy := func(name, rest string) string {
+			return object("networking.k8s.io/v1", "NetworkPolicy", name, "spec: {podSelector: {}, ingress: [{}]"+rest+"}")
+		}
+		const egress = ", egress: [{ports: [{port: 53}]}]"
+		s.declare(policy("gains", ""), policy("loses", egress))
+		s.up()
+		s.declare(policy("gains", egress), policy("loses", ""))
+		s.up()
+		require.Equal(t, `["Ingress","Egress"] ["Ingress"]`, s.field("netpol/gains", "spec.policyTypes")+" "+s.field("netpol/loses", "spec.policyTypes"))
+	})
+}

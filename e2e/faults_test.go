@@ -285,3 +285,24 @@ func TestAnUpdateThatIsOvertakenIsPlannedAgain(t *testing.T) {
 		s.has("deploy/web", "spec.replicas + "+image, "3 web:2")
 	})
 }
+
+func TestAKilledRestoreIsDestroyed(t *testing.T) {
+	s, proxy := newStack(t).proxied()
+	s.declare(configMap("settings", "foo: bar"))
+	s.up()
+	s.kubectl("delete cm/settings")
+	var committed atomic.Bool
+	proxy.Meddle(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		if !isWrite(r) {
+			forward.ServeHTTP(w, r)
+			return
+		}
+		forward.ServeHTTP(httptest.NewRecorder(), r)
+		committed.Store(true)
+		<-r.Context().Done()
+	})
+	s.interrupt(up, syscall.SIGKILL, committed.Load)
+	proxy.Meddle(nil)
+	s.pulumi(destroy)
+	require.Nil(t, s.get("cm/settings"))
+}

@@ -165,3 +165,38 @@ func TestGetReadsAnyKind(t *testing.T) {
 	s.edit("$NS/token", "token")
 	s.fails("preview", "there is no Secret token in the namespace default")
 }
+
+func TestAnImportLeavesAControllersFields(t *testing.T) {
+	s := newStack(t)
+	const hook = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: $NS}
+webhooks: [{name: a.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {name: a, namespace: $NS}}}]`
+	s.create(hook)
+	s.kubectl("patch validatingwebhookconfiguration/$NS --field-manager=cainjector --type=json -p",
+		`[{"op":"add","path":"/webhooks/0/clientConfig/caBundle","value":"Y2E="},{"op":"add","path":"/metadata/finalizers","value":["example.com/cleanup"]}]`)
+	s.declare(withOptions(hook, "import: $NS"))
+	s.up()
+	s.up()
+	s.has("validatingwebhookconfiguration/$NS", "webhooks[0].clientConfig.caBundle + metadata.finalizers[0]", "Y2E= example.com/cleanup")
+}
+
+func TestARenameThatIsUndoneKeepsTheObject(t *testing.T) {
+	s := newStack(t)
+	s.set("upsertExistingObjects", true)
+	claim := func(name string) string {
+		return object("v1", "PersistentVolumeClaim", "data", "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}, pulumi: {name: "+name+"}")
+	}
+	s.declare(claim("before"))
+	s.up()
+	uid := s.uid("pvc/data")
+	s.declare(claim("after"), object("v1", "ConfigMap", "BAD_NAME", `data: {after: "${after.metadata.name}"}`))
+	s.fails(up, "BAD_NAME")
+	s.declare(claim("before"))
+	s.up()
+	require.Equal(t, uid, s.uid("pvc/data"))
+	s.settled()
+	s.pulumi(destroy)
+	require.Nil(t, s.get("pvc/data"))
+}

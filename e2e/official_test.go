@@ -213,3 +213,24 @@ func (r recording) annotate(resource tree.Object, name string, value any) {
 		}
 	}
 }
+
+func (s *stack) forgetReceipts() {
+	state := s.parse(s.pulumi("stack export"))
+	for _, resource := range tree.List(state, "deployment", "resources") {
+		delete(tree.Map(resource, "outputs"), "__plumbline")
+	}
+	s.pulumi("stack import --file " + s.write("state.json", s.json(state)))
+}
+
+func TestOfficialStateDoesNotTakeOverAnotherCluster(t *testing.T) {
+	s := newStack(t)
+	s.declare(configMap("settings", "database: staging"))
+	s.up()
+	s.forgetReceipts()
+	other := s.on(secondCluster(t))
+	other.kubectl("create namespace $NS")
+	other.create(configMap("settings", "database: production"))
+	s.says(other.up(), "another object has its name")
+	s.settled()
+	other.has("cm/settings", "data.database", "production")
+}

@@ -89,3 +89,14 @@ func TestAPatchNeedsForceForAnotherAppliersField(t *testing.T) {
 	s.declare(patchOf("apps/v1", "Deployment", "''", "spec: {template: {spec: {containers: [{name: a, env: [{name: A}, {name: A}]}]}}}"))
 	s.fails("preview", "metadata.name is required", "containers[0].env must give each item its own name")
 }
+
+func TestAPatchPlansAlikeInBothModes(t *testing.T) {
+	inBothModes(t, func(t *testing.T, s *stack) {
+		s.declare(deployment("web", "image: 'web:1'"))
+		s.up()
+		s.edit("web:1", "web:2")
+		s.up()
+		s.declare(s.program, patchOf("apps/v1", "Deployment", "web", "spec: {replicas: 2}"))
+		s.fails("preview", "spec.replicas, which conflicts")
+	})
+}

@@ -85,17 +85,15 @@ func TestCancelEndsAWait(t *testing.T) {
 	require.NotContains(t, s.read(s.stateFile()), "pending_operations")
 }
 
+func TestAListIsNoResource(t *testing.T) {
+	s := newStack(t)
+	s.declare(`{items: [], pulumi: {name: l, type: "kubernetes:core/v1:ConfigMapList"}}`)
+	s.fails("preview", "is a list, not an object")
+}
+
 func TestWhatIsNotBuiltSaysSo(t *testing.T) {
 	s := newStack(t)
-	s.node = true
-	for _, test := range [][2]string{
-		{`{chart: c, pulumi: {name: r, type: "kubernetes:helm.sh/v3:Release"}}`, "does not support Helm releases yet"},
-		{`{yaml: "", pulumi: {name: g, type: "kubernetes:yaml/v2:ConfigGroup"}}`, "does not support the component kubernetes:yaml/v2:ConfigGroup yet"},
-		{`{items: [], pulumi: {name: l, type: "kubernetes:core/v1:ConfigMapList"}}`, "is a list, not an object"},
-	} {
-		s.declare(test[0])
-		s.fails("preview", test[1])
-	}
+	s.fails("package get-schema kubernetes crds.yaml", "does not support packages generated from CRDs yet")
 }
 
 func TestAnInlineProgramOnTheAutomationAPI(t *testing.T) {
@@ -119,4 +117,21 @@ func TestTheDemoRuns(t *testing.T) {
 	output, err := command.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	s.says(string(output), "drift in Deployment shop/web", `metadata.labels.team: removed -> "payments"`, "data.PASSWORD: [secret] -> [secret]")
+}
+
+func TestAnUpdatePreviewsWhatTheServerAssigns(t *testing.T) {
+	s := newStack(t)
+	s.declare(service("front", "type: ClusterIP, ports: [{port: 80}]"))
+	s.up()
+	s.edit("ClusterIP", "NodePort")
+	s.declare(s.program, configMap("address", `url: "http://node:${front.spec.ports[0].nodePort}"`))
+	s.says(s.pulumi("preview --diff"), "[unknown]")
+}
+
+func TestARestoredObjectPreviewsItsDefaults(t *testing.T) {
+	s := newStack(t)
+	s.declare(object("v1", "Secret", "token", "stringData: {a: b}"), configMap("about", `type: "is ${token.type}"`))
+	s.up()
+	s.kubectl("delete secret/token")
+	s.plans(ops{"token": "update"})
 }

@@ -73,3 +73,32 @@ func TestAValueThatBecomesSecretLeavesTheOpenState(t *testing.T) {
 	require.Equal(t, uid, tree.String(s.stored("settings"), "outputs", "metadata", "uid"))
 	s.settled()
 }
+
+func TestAPatchKeepsItsTargetsSecrets(t *testing.T) {
+	s := newStack(t)
+	s.node = true
+	s.declare(deployment("web", `image: 'web:1', env: [{name: KEY, value: {"fn::secret": first-hush}}]`))
+	s.up()
+	s.keeps("first-hush")
+	s.declare(s.program, patchOf("apps/v1", "Deployment", "web", "spec: {minReadySeconds: 1}"))
+	s.up()
+	require.False(t, strings.Contains(s.json(s.stored("patch")), "first-hush"), "the Patch's outputs hold the secret in the open")
+}
+
+func TestAnImportKeepsCopiesOfASecret(t *testing.T) {
+	s := newStack(t)
+	s.node = true
+	s.create(`{apiVersion: v1, kind: Secret, metadata: {name: token, annotations: {kapp.k14s.io/original: '{"stringData":{"key":"first-hush"}}'}}, stringData: {key: first-hush}}`)
+	s.declare(`{apiVersion: v1, kind: Secret, pulumi: {name: token, get: {id: $NS/token}}}`)
+	s.up()
+	require.False(t, strings.Contains(s.json(s.stored("token")), "first-hush"), s.json(s.stored("token")))
+}
+
+func TestAnOwnerKeepsItsPatchsSecrets(t *testing.T) {
+	s := newStack(t)
+	s.declare(deployment("web", "image: 'web:1'"), patchOf("apps/v1", "Deployment", `"${web.metadata.name}"`,
+		`spec: {template: {spec: {containers: [{name: web, env: [{name: KEY, value: {"fn::secret": first-hush}}]}]}}}`))
+	s.up()
+	s.pulumi(refresh)
+	require.False(t, strings.Contains(s.json(s.stored("web")), "first-hush"), "the Deployment's outputs hold the secret in the open")
+}

@@ -75,6 +75,7 @@ func randomName() string { return "t" + strings.ToLower(rand.Text()[:8]) }
 
 func (s *stack) write(name, content string) string {
 	path := filepath.Join(s.dir, name)
+	require.NoError(s.t, os.MkdirAll(filepath.Dir(path), 0o700))
 	require.NoError(s.t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }

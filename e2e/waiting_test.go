@@ -218,3 +218,33 @@ func TestOneWatchServesManyWaitsAndResumes(t *testing.T) {
 	require.NoError(t, err, output)
 	require.EqualValues(t, 1, most.Load())
 }
+
+func TestAJobThatNeverRanIsNotTakenForFinished(t *testing.T) {
+	s := newStack(t).waits()
+	s.declare(job("migrate", "ttlSecondsAfterFinished: 600"))
+	s.edit("work:1", "missing:1", "name: migrate", "name: migrate, annotations: {pulumi.com/timeoutSeconds: '3'}")
+	s.fails(up, "is not ready")
+	s.kubectl("delete job/migrate")
+	_, all, _ := s.try(up)
+	require.NotNil(t, s.get("job/migrate"), all)
+}
+
+func TestAJobDeletedDuringItsWaitIsNoSuccess(t *testing.T) {
+	s := newStack(t).waits()
+	s.declare(job("migrate", "ttlSecondsAfterFinished: 600"))
+	s.edit("work:1", "missing:1", "name: migrate", "name: migrate, annotations: {pulumi.com/timeoutSeconds: '30'}")
+	output, err := s.during(up, s.exists("job/migrate"), func() { s.kubectl("delete job/migrate") })
+	require.Error(t, err, output)
+	s.says(output, "it was deleted during the wait")
+}
+
+func TestAServiceWaitsForItsEndpoints(t *testing.T) {
+	s := newStack(t).waits()
+	// The server refuses a loopback address. Nothing dials this one, which is reserved for documentation.
+	s.create(object("discovery.k8s.io/v1", "EndpointSlice", "front, labels: {kubernetes.io/service-name: front}",
+		"addressType: IPv4, endpoints: [{addresses: [192.0.2.1], conditions: {ready: false}}]"))
+	s.declare(service("front, annotations: {pulumi.com/timeoutSeconds: '2'}", "selector: {a: b}, ports: [{port: 80}]"))
+	s.fails(up, "0/1 endpoints ready")
+	s.patch("endpointslice/front", "[{op: add, path: /endpoints/0/conditions/ready, value: true}]")
+	s.up()
+}

@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"regexp"
@@ -28,7 +29,8 @@ func main() {
 		fmt.Printf("Plumbline %s, a Pulumi provider for Kubernetes.\nPut it on PATH and run pulumi as usual.\n", version)
 		return
 	}
-	// client-go's log lines would reach the user unmasked.
+	// The log lines of client-go and Helm would reach the user unmasked.
+	slog.SetDefault(slog.New(slog.DiscardHandler))
 	klog.SetLogger(logr.Discard())
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -66,16 +66,20 @@ func link(target, path string) error {
 }
 
 // Env is the environment for a Pulumi whose state is in the folder backend. It has nothing of the
-// user's own Pulumi or Kubernetes settings.
+// user's own Pulumi, Kubernetes or Helm settings.
 func (b *Bed) Env(backend string, user User) []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "PULUMI_") || strings.HasPrefix(entry, "KUBE")
+		return strings.HasPrefix(entry, "PULUMI_") || strings.HasPrefix(entry, "KUBE") || strings.HasPrefix(entry, "HELM_")
 	})
 	return append(env,
-		"PATH="+filepath.Dir(b.Programs["pulumi"])+string(filepath.ListSeparator)+os.Getenv("PATH"),
+		"PATH="+strings.Join([]string{filepath.Dir(b.Programs["pulumi"]), filepath.Dir(b.Programs["helm"]), os.Getenv("PATH")}, string(filepath.ListSeparator)),
 		"PULUMI_IGNORE_AMBIENT_PLUGINS=true",
 		"KUBECONFIG="+b.Kubeconfig(user),
 		"XDG_CACHE_HOME="+filepath.Join(b.Dir, "cache"),
+		"HELM_CONFIG_HOME="+filepath.Join(backend, "helm"),
+		"HELM_DATA_HOME="+filepath.Join(backend, "helm"),
+		"HELM_CACHE_HOME="+filepath.Join(backend, "helm"),
+		"DOCKER_CONFIG="+filepath.Join(backend, "helm"),
 		"PULUMI_HOME="+b.home(),
 		"PULUMI_BACKEND_URL=file://"+filepath.ToSlash(backend),
 		"PULUMI_CONFIG_PASSPHRASE=testbed",

@@ -70,6 +70,10 @@ var tools = []tool{
 		module: "kwok", packagePrefix: "sigs.k8s.io/kwok/cmd/", coldBuild: "2 minutes",
 	},
 	{
+		name: "helm", version: "v4.3.2", programs: []string{"helm"}, minimum: "4.0.0", versionFlag: "version",
+		conda: []string{"kubernetes-helm"}, condaVersion: "4.2.0", packagePrefix: "helm.sh/helm/v4/cmd/", coldBuild: "3 minutes",
+	},
+	{
 		name: "peer", version: "v4.25.0", programs: []string{"peer"}, module: "peer", packagePrefix: "tools/", coldBuild: "14 minutes",
 	},
 	{
@@ -97,7 +101,7 @@ func NewToolbox(progress io.Writer) (*Toolbox, error) {
 type Programs map[string]string
 
 // Basics are the tools that it takes to run Pulumi against a control plane.
-var Basics = []string{"etcd", "kubernetes", "kwok", "pulumi", "pulumi-yaml"}
+var Basics = []string{"etcd", "helm", "kubernetes", "kwok", "pulumi", "pulumi-yaml"}
 
 // Get returns the programs of the named tools.
 func (b *Toolbox) Get(ctx context.Context, names ...string) (Programs, error) {

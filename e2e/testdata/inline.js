@@ -11,19 +11,20 @@ const { LanguageRuntimeService } = require("@pulumi/pulumi/proto/language_grpc_p
 
 async function program() {
   const made = {};
-  // The same two expressions as in Pulumi YAML: "${name.path}" and {"fn::secret": value}.
+  // The same expressions as in Pulumi YAML: "${name.path}", fn::secret and fn::fileAsset.
   const evaluate = (value) => {
     const reference = typeof value === "string" && value.match(/^\$\{(.*)\}$/);
     if (reference) return reference[1].split(".").reduce((from, key) => from[key], made);
     if (Array.isArray(value)) return value.map(evaluate);
     if (value === null || typeof value !== "object") return value;
     if ("fn::secret" in value) return pulumi.secret(evaluate(value["fn::secret"]));
+    if ("fn::fileAsset" in value) return new pulumi.asset.FileAsset(value["fn::fileAsset"]);
     return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, evaluate(child)]));
   };
   for (const { name, type, properties, options, get } of JSON.parse(fs.readFileSync("program.json"))) {
     const [, module, kind] = type.split(":");
     const [group, version] = module.split("/");
-    const builtin = !group.endsWith(".com") ? k8s[group.split(".")[0]]?.[version]?.[kind] : undefined;
+    const builtin = !group.endsWith(".com") ? [version, kind].reduce((from, key) => (key ? from?.[key] : from), k8s[group.split(".")[0]]) : undefined;
     const custom = kind.endsWith("Patch") ? k8s.apiextensions.CustomResourcePatch : k8s.apiextensions.CustomResource;
     const Resource = module === "providers" ? k8s.Provider : builtin ?? custom;
     if (get) made[name] = builtin ? builtin.get(name, get.id) : custom.get(name, { ...properties, id: get.id });

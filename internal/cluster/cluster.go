@@ -80,6 +80,9 @@ func IsUnreachable(err error) bool {
 // New does no I/O.
 func New(config Config) *Cluster { return &Cluster{config: config} }
 
+// Offline reports whether the provider is to use no cluster.
+func (c *Cluster) Offline() bool { return c.config.Offline }
+
 func (c *Cluster) connect(ctx context.Context) (*connection, error) {
 	return c.connection.get(struct{}{}, func() (*connection, error) {
 		config, err := c.config.load()

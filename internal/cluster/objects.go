@@ -26,6 +26,8 @@ type Ref struct {
 type WriteOptions struct {
 	Manager string
 	DryRun  bool
+	// Decisive says that a dry run is worth the full patience, since something will be deleted on its word.
+	Decisive bool
 	// Strict makes the server refuse unknown fields instead of dropping them.
 	Strict bool
 }
@@ -101,7 +103,7 @@ func (c *Cluster) Get(ctx context.Context, ref Ref) (tree.Object, error) {
 }
 
 func (o WriteOptions) context(ctx context.Context) context.Context {
-	if o.DryRun {
+	if o.DryRun && !o.Decisive {
 		return withLimit(ctx, dryRunPatience)
 	}
 	return ctx
@@ -153,7 +155,11 @@ func (c *Cluster) Delete(ctx context.Context, ref Ref, options metav1.DeleteOpti
 		defer c.snapshots.forgetAll()
 		defer c.unrecorded.forgetAll()
 	}
-	_, err := c.send(ctx, http.MethodDelete, ref, options, func(*rest.Request) {})
+	_, err := c.send(ctx, http.MethodDelete, ref, options, func(request *rest.Request) {
+		for _, mode := range options.DryRun {
+			request.Param("dryRun", mode) // the body's counts, but an audit log shows only this
+		}
+	})
 	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) && c.isAnother(ctx, ref, options.Preconditions) {
 		return nil
 	}

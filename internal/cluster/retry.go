@@ -67,7 +67,17 @@ const fewestAttempts = 3
 
 // answer sends a request until it is answered. Every write is safe to repeat: a create then finds
 // its own object, and the others carry a resourceVersion or a UID.
-func (c *Cluster) answer(ctx context.Context, request *rest.Request) ([]byte, error) {
+func (c *Cluster) answer(ctx context.Context, request *rest.Request) (body []byte, err error) {
+	err = c.Retry(ctx, func(ctx context.Context) error {
+		result := request.MaxRetries(0).Do(ctx)
+		body, _ = result.Raw()
+		return result.Error() // unlike Raw, it decodes the server's Status
+	})
+	return body, err
+}
+
+// Retry repeats try, with the context's Patience, while it fails for a reason that may pass.
+func (c *Cluster) Retry(ctx context.Context, try func(context.Context) error) error {
 	p, start, delay := patienceOf(ctx), time.Now(), Backoff(50*time.Millisecond, 2*time.Second)
 	if p.Stop == nil {
 		p.Stop = ctx
@@ -75,21 +85,20 @@ func (c *Cluster) answer(ctx context.Context, request *rest.Request) ([]byte, er
 	var fault error
 	for attempt := 1; ; attempt++ {
 		var asked time.Duration
-		result := request.MaxRetries(0).Do(context.WithValue(ctx, retryAfterKey{}, &asked))
-		err := result.Error() // unlike Raw, it decodes the server's Status
+		err := try(context.WithValue(ctx, retryAfterKey{}, &asked))
 		switch {
 		case err == nil:
 			c.outage.Store(nil)
-			return result.Raw()
+			return nil
 		case ctx.Err() != nil && fault != nil:
-			return nil, fmt.Errorf("%w (%w)", fault, context.Cause(ctx))
+			return fmt.Errorf("%w (%w)", fault, context.Cause(ctx))
 		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 		worth := mayPassWithin(err)
 		if worth == 0 {
 			c.outage.Store(nil)
-			return nil, err
+			return err
 		}
 		// In one long outage, the hundredth resource should not wait as long as the first.
 		c.outage.CompareAndSwap(nil, &start)
@@ -97,7 +106,7 @@ func (c *Cluster) answer(ctx context.Context, request *rest.Request) ([]byte, er
 			worth = 0
 		}
 		if attempt >= fewestAttempts && time.Since(start) > min(worth, cmp.Or(p.Limit, indefinitely)) {
-			return nil, err
+			return err
 		}
 		if fault = err; attempt == 2*fewestAttempts && p.Tell != nil {
 			p.Tell(fmt.Sprintf("retrying: %v", err))
@@ -106,9 +115,9 @@ func (c *Cluster) answer(ctx context.Context, request *rest.Request) ([]byte, er
 		select {
 		case <-time.After(max(delay(), asked)):
 		case <-ctx.Done():
-			return nil, fmt.Errorf("%w (%w)", fault, context.Cause(ctx))
+			return fmt.Errorf("%w (%w)", fault, context.Cause(ctx))
 		case <-p.Stop.Done():
-			return nil, fmt.Errorf("%w (%w)", fault, context.Cause(p.Stop))
+			return fmt.Errorf("%w (%w)", fault, context.Cause(p.Stop))
 		}
 	}
 }

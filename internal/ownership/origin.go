@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	"github.com/plumbline-dev/plumbline/internal/tree"
 )
 
@@ -91,4 +93,33 @@ func markBy(t Transfer) tree.Object {
 func IsPendingMark(name string) bool { return strings.HasPrefix(name, pendingPrefix) }
 
 // IsMark reports whether the entry is a mark and not a writer.
-func (m Manager) IsMark() bool { return m.fields.Size() == 1 && m.fields.Has(fieldPath(tree.Fields(markField))) }
+func (m Manager) IsMark() bool {
+	return m.fields.Size() == 1 && m.fields.Has(fieldPath(tree.Fields(markField)))
+}
+
+// Restores is the mark of an object that was made again in place of the one with the given UID.
+func Restores(uid string) string { return "plumbline-restores-" + uid }
+
+// Without returns managedFields less the named entries.
+func (l Ledger) Without(names ...string) []any {
+	var entries []any
+	for _, m := range l {
+		if !slices.Contains(names, m.Name) {
+			entries = append(entries, m.entry)
+		}
+	}
+	if entries == nil {
+		return []any{tree.Object{}} // the server takes an empty list to mean no change
+	}
+	return entries
+}
+
+// Size is how many fields the manager holds.
+func (m Manager) Size() int { return m.fields.Size() }
+
+// Paths returns the fields that the manager holds.
+func (m Manager) Paths() []tree.Path {
+	var paths []tree.Path
+	m.fields.Leaves().Iterate(func(path fieldpath.Path) { paths = append(paths, treePath(path)) })
+	return paths
+}

@@ -13,9 +13,14 @@ import (
 
 // Authors returns the managers that write what people wrote, as opposed to the cluster's own.
 func Authors(ledger ownership.Ledger) ownership.Ledger {
-	return ledger.Where(func(m ownership.Manager) bool {
+	candidates := ledger.Where(func(m ownership.Manager) bool {
 		system := strings.HasPrefix(m.Name, "kube-") || slices.Contains([]string{"kubelet", "k3s", "cloud-controller-manager"}, m.Name)
 		return m.ByHand() || m.Subresource == "" && !system && !m.IsMark()
+	})
+	// Of the tools that we do not know, one may have made the object. The others are its controllers.
+	return candidates.Where(func(m ownership.Manager) bool {
+		isLargest := !slices.ContainsFunc(candidates, func(other ownership.Manager) bool { return other.Size() > m.Size() })
+		return m.ByHand() || m.ByPulumi() || m.Name == "helm" || isLargest
 	})
 }
 
@@ -96,7 +101,8 @@ func (s sifter) siftObject(f field, live tree.Object, held bool) any {
 	for name := range live {
 		child := f.named(name)
 		applied := child.sent != nil || !held && slices.ContainsFunc(s.authors.Within(child.path), func(m ownership.Manager) bool { return m.Applies })
-		if !applied && (isDefault(f, child) || child.typ.IsVoid(child.live) && !slices.Contains(f.typ.Required, name) && child.typ.Name != "LabelSelector") {
+		unwritten := isDefault(f, child) || child.typ.IsVoid(child.live) && child.typ.Name != "LabelSelector"
+		if unwritten && !applied && !slices.Contains(f.typ.Required, name) {
 			continue
 		}
 		if value := s.sift(child, held || child.isIdentity()); value != nil {
@@ -112,36 +118,10 @@ func (s sifter) siftObject(f field, live tree.Object, held bool) any {
 
 // isDefault reports whether the server would fill in child's live value by itself.
 func isDefault(parent, child field) bool {
-	derive := derivedDefaults[parent.typ.Name+"."+child.path[len(parent.path)].Name]
-	if derive != nil {
-		return tree.Equal(child.live, derive(tree.Map(parent.live)))
+	if child.derive != nil {
+		return tree.Equal(child.live, child.derive(tree.Map(parent.live)))
 	}
 	return child.typ.IsDefault(child.live)
-}
-
-// derivedDefaults give the defaults that depend on a field's siblings, by "Type.field".
-var derivedDefaults = map[string]func(tree.Object) any{
-	"Container.imagePullPolicy": func(container tree.Object) any {
-		image, _, pinned := strings.Cut(tree.String(container, "image"), "@")
-		if _, tag, tagged := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":"); tag == "latest" || !tagged && !pinned {
-			return "Always"
-		}
-		return "IfNotPresent"
-	},
-	"PodSpec.serviceAccount": func(spec tree.Object) any { return spec["serviceAccountName"] },
-	"ServicePort.targetPort": func(port tree.Object) any { return port["port"] },
-	"NetworkPolicySpec.policyTypes": func(spec tree.Object) any {
-		if spec["egress"] != nil {
-			return []any{"Ingress", "Egress"}
-		}
-		return []any{"Ingress"}
-	},
-	"CustomResourceDefinitionNames.listKind": func(names tree.Object) any { return tree.String(names, "kind") + "List" },
-	"CustomResourceDefinitionNames.singular": func(names tree.Object) any { return strings.ToLower(tree.String(names, "kind")) },
-	// These are in a StatefulSet's claim templates.
-	"PersistentVolumeClaim.status":     func(claim tree.Object) any { return claim["status"] },
-	"PersistentVolumeClaim.kind":       func(tree.Object) any { return "PersistentVolumeClaim" },
-	"PersistentVolumeClaim.apiVersion": func(tree.Object) any { return "v1" },
 }
 
 var serverSetMetadata = []string{

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/plumbline-dev/plumbline/internal/ownership"
+	"github.com/plumbline-dev/plumbline/internal/shape"
 	"github.com/plumbline-dev/plumbline/internal/tree"
 )
 
@@ -33,6 +34,13 @@ type Edit struct {
 	Path   tree.Path
 	Op     Op
 	Effect Effect
+	// Was and Now are nil where absent.
+	Was, Now any
+}
+
+// EditsBetween compares two sets of inputs that no schema describes.
+func EditsBetween(old, now tree.Object) []Edit {
+	return findEdits(field{typ: shape.Untyped, sent: old, declared: now}, nil)
 }
 
 // findEdits compares what was last sent with what is declared. Lists that differ are compared by
@@ -48,7 +56,7 @@ func findEdits(f field, locks locks) []Edit {
 	if len(edits) > 0 {
 		return edits
 	}
-	edit := Edit{Path: f.path, Op: Update, Effect: locks.effect(f)}
+	edit := Edit{Path: f.path, Op: Update, Effect: locks.effect(f), Was: f.sent, Now: f.declared}
 	switch {
 	case f.sent == nil:
 		edit.Op = Add
@@ -105,6 +113,9 @@ func (f field) editedChildren() []field {
 
 // differsFromLive reports whether carrying out the edit at f would change the live object.
 func (f field) differsFromLive() bool {
+	if f.typ.IsVoid(f.declared) && f.derive != nil {
+		return f.live != nil && !tree.Equal(f.live, f.derive(f.siblings))
+	}
 	if f.typ.IsVoid(f.declared) {
 		return !f.typ.IsVoid(f.live) && !f.typ.IsDefault(f.live)
 	}

@@ -12,6 +12,9 @@ type field struct {
 	ignore tree.Patterns
 	// sealed says that a CRD forbids changes here or above.
 	sealed bool
+	// derive gives the field's default from its siblings, if it has one that depends on them.
+	derive   func(tree.Object) any
+	siblings tree.Object // as declared
 
 	declared, sent, answer, live, recorded any
 }
@@ -21,6 +24,9 @@ func (f field) child(step tree.Step) field {
 		path: f.path.Append(step), typ: f.typ.Child(step), ignore: f.ignore.Below(step),
 		declared: step.In(f.declared), sent: step.In(f.sent), answer: step.In(f.answer),
 		live: step.In(f.live), recorded: step.In(f.recorded),
+	}
+	if f.typ.Name != "" {
+		c.derive, c.siblings = derivedDefaults[f.typ.Name+"."+step.Name], tree.Map(f.declared)
 	}
 	// The server runs a transition rule only where there is both an old and a new value.
 	c.sealed = f.sealed || c.typ.Immutable && c.live != nil && c.declared != nil

@@ -21,7 +21,8 @@ type Policy string
 // The drift policies.
 const (
 	Repair Policy = "repair"
-	Warn   Policy = "warn" // repair only what a refresh has recorded
+	Strict Policy = "strict" // also remove what was added by hand
+	Warn   Policy = "warn"   // repair only what a refresh has recorded
 )
 
 // Input is everything that a plan depends on. Make changes none of it.
@@ -65,6 +66,7 @@ type Role int
 const (
 	Owner   Role = iota
 	Patch        // answers for its own fields only, and never creates or replaces the object
+	Member       // one of the objects of a Helm release, of which state has no copy
 	Adopter      // is taking over an object that state does not have
 )
 
@@ -114,11 +116,14 @@ type Write struct {
 // Make plans one existing resource.
 func Make(in Input) *Plan {
 	in.Ignore = in.Ignore.Widened()
+	if in.ClusterUnproven && in.Live != nil && uid(in.Live) != uid(in.Recorded) {
+		in.Live, in.Gone = nil, true // it may be another cluster's object of the same name
+	}
 	p := &Plan{in: in, Declared: tree.Map(overlay(in.Shape, in.Declared, in.Sent, in.Ignore))}
 	p.declared = canonical(in.Shape, p.Declared)
 	sent := canonical(in.Shape, in.Sent)
 	alignNamespaces(sent, p.declared, in.Recorded)
-	if p.Ledger = ownership.Read(in.Live, in.Managers...); in.Role != Owner {
+	if p.Ledger = ownership.Read(in.Live, in.Managers...); in.Role == Patch || in.Role == Adopter {
 		p.Ledger = p.Ledger.Only(in.Managers...)
 	}
 	root := field{
@@ -129,7 +134,7 @@ func Make(in Input) *Plan {
 		root.live = in.Recorded
 	}
 	locks := locksFor(in, tree.Map(root.live))
-	if in.Receipt.Derived {
+	if in.Receipt.Derived && in.Role != Member {
 		root = withoutRecordedDrift(root, locks, p.Ledger)
 	}
 	p.root, p.Edits = root, findEdits(root, locks)
@@ -186,7 +191,7 @@ func (p *Plan) decideFate() {
 	switch {
 	case in.Live == nil && !in.Gone:
 		p.Fate = Unread
-	case in.Gone && in.Role == Patch:
+	case in.Gone && in.Role == Patch && !in.ClusterUnproven:
 		p.Fate = Orphaned
 	case (in.Gone || terminating) && ranToItsEnd(in):
 		p.Fate = Finished

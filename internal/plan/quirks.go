@@ -84,8 +84,8 @@ func ranToItsEnd(in Input) bool {
 			return tree.String(condition, "type") == kind && strings.EqualFold(tree.String(condition, "status"), "true")
 		})
 	}
-	if in.Unfinished && (holds("Failed") || holds("FailureTarget") || tree.String(in.Recorded, "status", "phase") == "Failed") {
-		return false // it failed the last run, which is to be retried
+	if in.Unfinished {
+		return false // nobody saw it succeed, so it is to be retried
 	}
 	switch in.Kind.String() {
 	case "Job.batch":

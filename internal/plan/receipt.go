@@ -92,6 +92,18 @@ func DeriveReceipt(t *shape.Type, sent, outputs tree.Object, managers []string) 
 	return Receipt{Exceptions: found, Derived: true}
 }
 
+// ReceiptFromLive infers a receipt where state has no copy of the object. Only a value that we still
+// hold can be the server's answer to us.
+func ReceiptFromLive(t *shape.Type, sent, live tree.Object, managers []string) Receipt {
+	root := field{typ: t, declared: canonical(t, sent), live: live}
+	ledger := ownership.Read(live, managers...)
+	found := slices.DeleteFunc(exceptions(root, false, nil), func(e Exception) bool {
+		ours := len(ledger) == 0 || len(ledger.Holding(root.ownedWhole(e.Path)).Ours()) > 0
+		return live == nil || e.Value == nil || !ours
+	})
+	return Receipt{Exceptions: found, Derived: true}
+}
+
 // exceptions compares what is declared at f with the response in f.live. Within a value that is
 // owned whole, what the server added counts too.
 func exceptions(f field, whole bool, unsent []expectation) []Exception {

@@ -102,8 +102,21 @@ func (w *walker) undeclared(f field) {
 		return
 	}
 	if adders := w.Ledger.Holding(f.path).Where(w.addsByHand(f)); len(adders) > 0 && w.in.Role != Patch {
-		w.Findings = append(w.Findings, Finding{Path: f.path, Verdict: Added, Live: f.live, By: adders.Latest()})
+		// What anybody else holds too, or in it, is not only a hand's doing.
+		onlyByHand := len(holders.Others().Where(func(m ownership.Manager) bool { return !m.ByHand() })) == 0
+		repair := w.in.Policy == Strict && onlyByHand && !w.locks.freeze(f) && !coversIgnored(f)
+		w.Findings = append(w.Findings, Finding{Path: f.path, Verdict: Added, Live: f.live, By: adders.Latest(), Repair: repair})
+		if repair {
+			w.remove(f)
+		}
 	}
+}
+
+// coversIgnored reports whether removing f would take an ignored value with it. An item goes whole.
+func coversIgnored(f field) bool {
+	found := false
+	tree.Leaves(f.live, nil, func(path tree.Path, _ any) { found = found || f.ignore.Cover(path) })
+	return found && f.key() == nil
 }
 
 // liveParts returns the separately owned parts of the live value. An item counts as one thing.
@@ -121,7 +134,7 @@ func (f field) liveParts() []field {
 func (w *walker) isStray(f field) bool {
 	receipt := w.in.Receipt
 	unrecorded := f.recorded == nil && w.Fate == Intact || slices.Contains(receipt.Strays, f.path.String())
-	return unrecorded && !receipt.Derived && !w.locks.freeze(f)
+	return unrecorded && !receipt.Derived && w.in.Role != Member && !w.locks.freeze(f)
 }
 
 // wholeWriters send whole objects, so they also hold the defaults that the server filled in.

@@ -33,7 +33,7 @@ type Finding struct {
 
 // hasClaim reports whether a manager's hold on a field counts whatever the field's value.
 func hasClaim(m ownership.Manager) bool {
-	return !m.Ours && !m.ByHand() && (m.Applies || m.Subresource == "scale")
+	return !m.Ours && !m.ByHand() && (m.Applies || m.ByPulumi() || m.Subresource == "scale")
 }
 
 // isController reports whether a manager is some other program that writes by Update.
@@ -82,7 +82,7 @@ func (w *walker) settle(f field, finding Finding, recorded bool) bool {
 }
 
 func (w *walker) repairs(recorded bool) bool {
-	return w.in.Policy != Warn || recorded && (w.in.Receipt.Refreshed || w.in.Receipt.Derived)
+	return w.in.Policy != Warn || recorded && w.in.Role != Member && (w.in.Receipt.Refreshed || w.in.Receipt.Derived)
 }
 
 func (w *walker) conflict(finding Finding) {

@@ -56,7 +56,7 @@ func (w *walker) visitObject(f field) any {
 	}
 	for _, name := range tree.Keys(tree.Map(f.live)) {
 		switch child := f.named(name); {
-		case slices.Contains(excluded, name):
+		case slices.Contains(excluded, name), child.declared == nil && child.sent == nil && w.outdatedDefault(f, child):
 			w.remove(child)
 		case child.declared == nil && child.sent == nil:
 			w.undeclared(child)

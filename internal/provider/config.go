@@ -30,6 +30,8 @@ var environment = map[string]string{
 	"enablePatchForce":            "PULUMI_K8S_ENABLE_PATCH_FORCE",
 	"enableSecretMutable":         "PULUMI_K8S_ENABLE_SECRET_MUTABLE",
 	"enableServerSideApply":       "PULUMI_K8S_ENABLE_SERVER_SIDE_APPLY",
+	"enableHelmHooks":             "PULUMI_K8S_ENABLE_HELM_HOOKS",
+	"suppressHelmHookWarnings":    "PULUMI_K8S_SUPPRESS_HELM_HOOK_WARNINGS",
 	"fieldValidation":             "PULUMI_K8S_FIELD_VALIDATION",
 	"kubeClientSettings.burst":    "PULUMI_K8S_CLIENT_BURST",
 	"kubeClientSettings.qps":      "PULUMI_K8S_CLIENT_QPS",
@@ -38,6 +40,12 @@ var environment = map[string]string{
 	"skipUpdateUnreachable":       "PULUMI_K8S_SKIP_UPDATE_UNREACHABLE",
 	"suppressDeprecationWarnings": "PULUMI_K8S_SUPPRESS_DEPRECATION_WARNINGS",
 	"upsertExistingObjects":       "PULUMI_K8S_UPSERT_EXISTING_OBJECTS",
+
+	"helmReleaseSettings.driver":               "PULUMI_K8S_HELM_DRIVER",
+	"helmReleaseSettings.pluginsPath":          "PULUMI_K8S_HELM_PLUGINS_PATH",
+	"helmReleaseSettings.registryConfigPath":   "PULUMI_K8S_HELM_REGISTRY_CONFIG_PATH",
+	"helmReleaseSettings.repositoryCache":      "PULUMI_K8S_HELM_REPOSITORY_CACHE",
+	"helmReleaseSettings.repositoryConfigPath": "PULUMI_K8S_HELM_REPOSITORY_CONFIG_PATH",
 }
 
 // given returns a key's value as text, whichever way it came. A dotted key is a field of an object.
@@ -58,6 +66,15 @@ func (c config) given(key string) string {
 	}
 	text, _ := json.Marshal(value)
 	return string(text)
+}
+
+// canonical is given, with JSON in one spelling.
+func (c config) canonical(key string) string {
+	var object tree.Object
+	if json.Unmarshal([]byte(c.given(key)), &object) == nil {
+		return config{key: object}.given(key)
+	}
+	return c.given(key)
 }
 
 func (c config) text(key string) string { return cmp.Or(c.given(key), os.Getenv(environment[key])) }
@@ -166,6 +183,7 @@ func (c config) settings(providerID string) resource.Settings {
 		AwaitAll:              os.Getenv("PULUMI_K8S_AWAIT_ALL") == "true",
 		DeleteUnreachable:     c.enabled("deleteUnreachable"),
 		SkipUpdateUnreachable: c.enabled("skipUpdateUnreachable") && !c.renders(),
+		MuteHooks:             c.enabled("suppressHelmHookWarnings"),
 		MuteDeprecations:      c.enabled("suppressDeprecationWarnings"),
 	}
 }

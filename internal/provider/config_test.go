@@ -204,3 +204,12 @@ func TestOnlyAMoveToAnotherClusterReplacesAProvider(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherSpellingOfAnObjectIsNoChange(t *testing.T) {
+	isolate(t)
+	response, err := new(Server).DiffConfig(t.Context(), &rpc.DiffRequest{
+		OldInputs: forms(`kubeClientSettings: '{"qps":5,"burst":7}'`)[0], News: forms("kubeClientSettings: {qps: 5, burst: 7}")[0],
+	})
+	require.NoError(t, err)
+	require.Empty(t, response.GetDiffs())
+}

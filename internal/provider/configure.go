@@ -1,15 +1,20 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
 	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 
+	"github.com/plumbline-dev/plumbline/internal/chart"
 	"github.com/plumbline-dev/plumbline/internal/cluster"
+	"github.com/plumbline-dev/plumbline/internal/component"
+	"github.com/plumbline-dev/plumbline/internal/release"
 	"github.com/plumbline-dev/plumbline/internal/resource"
 	"github.com/plumbline-dev/plumbline/internal/tree"
 )
@@ -36,9 +41,13 @@ func (s *Server) DiffConfig(ctx context.Context, req *rpc.DiffRequest) (*rpc.Dif
 	}
 	response := &rpc.DiffResponse{Changes: rpc.DiffResponse_DIFF_NONE}
 	for _, key := range tree.Keys(olds, news) {
-		if !strings.HasPrefix(key, "__") && (olds.given(key) != news.given(key) || tree.HasUnknown(news[key])) {
+		if !strings.HasPrefix(key, "__") && (olds.canonical(key) != news.canonical(key) || tree.HasUnknown(news[key])) {
 			response.Changes, response.Diffs = rpc.DiffResponse_DIFF_SOME, append(response.Diffs, key)
 		}
+	}
+	if tree.HasUnknown(tree.Object(news)) {
+		s.engine.send(&rpc.LogRequest{Severity: rpc.LogSeverity_WARNING, Urn: req.GetUrn(), Message: "this provider's config is not known yet, " +
+			"so nothing is previewed through it. Any objects of its components that are shown as deleted are only unknown"})
 	}
 	response.Replaces = s.keysThatMove(ctx, olds, news, response.Diffs)
 	return response, nil
@@ -84,11 +93,29 @@ func (s *Server) Configure(_ context.Context, req *rpc.ConfigureRequest) (*rpc.C
 	if len(problems) > 0 {
 		return nil, errors.Join(problems...)
 	}
-	manager := resource.NewManager(cluster.New(c.cluster(s.version)), c.settings(req.GetId()))
-	lifecycle := resource.Lifecycle(manager)
-	if c.renders() {
-		lifecycle = &resource.Renderer{Manager: manager, Dir: c.text("renderYamlToDirectory"), Always: c.enabled("alwaysRender")}
-	}
-	s.lifecycle.Store(&lifecycle)
+	s.provider.Store(c.provider(s.version, req.GetUrn(), req.GetId()))
 	return &rpc.ConfigureResponse{AcceptSecrets: true, SupportsPreview: true, SupportsAutonamingConfiguration: true}, nil
+}
+
+func (c config) provider(version, urn, id string) *provider {
+	connection := c.cluster(version)
+	manager := resource.NewManager(cluster.New(connection), c.settings(id))
+	charts := &chart.Library{Paths: chart.Paths{
+		Plugins: c.text("helmReleaseSettings.pluginsPath"), RegistryConfig: c.text("helmReleaseSettings.registryConfigPath"),
+		RepositoryConfig: c.text("helmReleaseSettings.repositoryConfigPath"), RepositoryCache: c.text("helmReleaseSettings.repositoryCache"),
+	}}
+	p := &provider{
+		manager: manager, objects: manager,
+		releases:   &release.Manager{Objects: manager, Charts: charts, Driver: strings.ToLower(c.text("helmReleaseSettings.driver"))},
+		components: component.Builder{Objects: manager, Charts: charts, Hooks: c.enabled("enableHelmHooks")},
+	}
+	if urn != "" {
+		p.reference = urn + "::" + cmp.Or(id, sig.UnknownStringValue)
+	}
+	if c.renders() {
+		p.objects = &resource.Renderer{Manager: manager, Dir: c.text("renderYamlToDirectory"), Always: c.enabled("alwaysRender")}
+		connection.Offline = false // a Release is installed all the same
+		p.releases.Objects = resource.NewManager(cluster.New(connection), c.settings(id))
+	}
+	return p
 }

@@ -31,7 +31,7 @@ func (s *Server) List(req *rpc.ListRequest, stream grpc.ServerStreamingServer[rp
 	kind, _, tokenErr := parseToken(req.GetToken(), nil)
 	filter, queryErr := parseQuery(query)
 	at, bookmarkErr := parseBookmark(req.GetContinuationToken())
-	lifecycle, configErr := s.configured()
+	p, configErr := s.configured()
 	if err := errors.Join(tokenErr, queryErr, bookmarkErr, configErr); err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (s *Server) List(req *rpc.ListRequest, stream grpc.ServerStreamingServer[rp
 			size = min(size, bound)
 		}
 	}
-	listed, position, err := lifecycle.List(stream.Context(), kind, filter, size, at.Position)
+	listed, position, err := p.manager.List(stream.Context(), kind, filter, size, at.Position)
 	if err != nil {
 		return err
 	}

@@ -23,15 +23,23 @@ type engineLog struct {
 	said    sync.Map
 }
 
+func dial(address string) (*grpc.ClientConn, error) {
+	conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the engine at %s: %w", address, err)
+	}
+	return conn, nil
+}
+
 func (e *engineLog) dial(address string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if address == "" || address == e.address {
 		return nil
 	}
-	conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	conn, err := dial(address)
 	if err != nil {
-		return fmt.Errorf("connecting to the engine at %s: %w", address, err)
+		return err
 	}
 	e.address, e.conn = address, conn
 	e.said.Clear()

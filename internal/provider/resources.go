@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/plumbline-dev/plumbline/internal/component"
 	"github.com/plumbline-dev/plumbline/internal/plan"
 	"github.com/plumbline-dev/plumbline/internal/resource"
 	"github.com/plumbline-dev/plumbline/internal/state"
@@ -36,9 +37,16 @@ func (s *Server) begin(rawURN string, inputs state.Document, stored resource.Sto
 	if err != nil {
 		return call{}, err
 	}
-	lifecycle, err := s.configured()
+	p, err := s.configured()
 	if err != nil {
 		return call{}, err
+	}
+	lifecycle := p.objects
+	switch id.Type() {
+	case releaseType:
+		lifecycle = p.releases
+	case component.HooksType:
+		lifecycle = component.Hooks{Objects: p.manager}
 	}
 	// The outputs' own marks cover whole lists, and would mask much that is not secret.
 	redactor := state.NewRedactor(inputs, stored.Inputs, state.Document{Object: stored.Outputs.Object}.WithSecretData())

@@ -16,6 +16,8 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/plumbline-dev/plumbline/internal/component"
+	"github.com/plumbline-dev/plumbline/internal/release"
 	"github.com/plumbline-dev/plumbline/internal/resource"
 	"github.com/plumbline-dev/plumbline/internal/schema"
 )
@@ -30,20 +32,38 @@ const largestMessage = 400 << 20
 // Server is the plugin.
 type Server struct {
 	rpc.UnimplementedResourceProviderServer
-	version   string
-	engine    engineLog
-	lifecycle atomic.Pointer[resource.Lifecycle]
+	version  string
+	engine   engineLog
+	provider atomic.Pointer[provider]
 }
 
-func (s *Server) configured() (resource.Lifecycle, error) {
-	if lifecycle := s.lifecycle.Load(); lifecycle != nil {
-		return *lifecycle, nil
+// provider is the plugin once it is configured.
+type provider struct {
+	// reference is how a resource names this provider to the engine.
+	reference string
+	manager   *resource.Manager
+
+	objects    resource.Lifecycle
+	releases   *release.Manager
+	components component.Builder
+}
+
+func (s *Server) configured() (*provider, error) {
+	if p := s.provider.Load(); p != nil {
+		return p, nil
 	}
 	return nil, errors.New("the provider is not configured")
 }
 
+func (s *Server) stopWaiting() {
+	if p, err := s.configured(); err == nil {
+		p.manager.Cancel()
+		p.releases.Objects.Cancel()
+	}
+}
+
 // Version returns what the plugin reports for a release of Plumbline.
-func Version(release string) string { return SDKVersion + "+plumbline." + release }
+func Version(own string) string { return SDKVersion + "+plumbline." + own }
 
 // Serve listens on loopback, announces the port on out, and serves until ctx ends.
 // engineAddress may be empty, if the engine is going to attach.
@@ -59,7 +79,7 @@ func Serve(ctx context.Context, version, engineAddress string, out io.Writer) er
 	server := grpc.NewServer(grpc.MaxRecvMsgSize(largestMessage), grpc.UnaryInterceptor(survivePanics))
 	rpc.RegisterResourceProviderServer(server, s)
 	context.AfterFunc(ctx, func() {
-		_, _ = s.Cancel(ctx, nil)
+		s.stopWaiting()
 		server.GracefulStop()
 	})
 	if engineAddress != "" {
@@ -106,26 +126,17 @@ func (s *Server) GetSchema(_ context.Context, req *rpc.GetSchemaRequest) (*rpc.G
 	return &rpc.GetSchemaResponse{Schema: text}, err
 }
 
-// Cancel stops the waits.
+// Cancel stops the waits. The engine also calls it at the end of every run.
 func (s *Server) Cancel(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
-	if lifecycle, err := s.configured(); err == nil {
-		lifecycle.Cancel()
+	if p, err := s.configured(); err == nil {
+		p.manager.ClearMarks()
 	}
+	s.stopWaiting()
 	return &emptypb.Empty{}, nil
 }
 
 func notBuiltYet(what string) error {
 	return status.Errorf(codes.Unimplemented, "this release of Plumbline does not support %s yet; use the official provider for it", what)
-}
-
-// Invoke is not built yet.
-func (s *Server) Invoke(_ context.Context, req *rpc.InvokeRequest) (*rpc.InvokeResponse, error) {
-	return nil, notBuiltYet("the function " + req.GetTok())
-}
-
-// Construct is not built yet.
-func (s *Server) Construct(_ context.Context, req *rpc.ConstructRequest) (*rpc.ConstructResponse, error) {
-	return nil, notBuiltYet("the component " + req.GetType())
 }
 
 // Parameterize is not built yet.

@@ -10,6 +10,8 @@ import (
 	"github.com/plumbline-dev/plumbline/internal/tree"
 )
 
+const releaseType = "kubernetes:helm.sh/v3:Release"
+
 // parseToken reads kubernetes:<group>/<version>:<Kind>[Patch]. The inputs' kind tells a Patch from a
 // custom kind whose name happens to end so.
 func parseToken(token string, inputs tree.Object) (kind schema.GroupVersionKind, patch bool, err error) {
@@ -27,8 +29,6 @@ func parseToken(token string, inputs tree.Object) (kind schema.GroupVersionKind,
 	switch {
 	case err != nil || version.Version == "":
 		return kind, false, fmt.Errorf("%s: %q is not an apiVersion such as apps/v1", token, parts[1])
-	case token == "kubernetes:helm.sh/v3:Release":
-		return kind, false, notBuiltYet("Helm releases")
 	case endsInPatch && (inputs["kind"] == target || isBuiltin(target)):
 		return version.WithKind(target), true, nil
 	case endsInList && isBuiltin(item):

@@ -32,8 +32,8 @@ func (c Cause) String() string {
 // mostPods bounds the cost of explaining a large workload.
 const mostPods = 200
 
-// podsOf selects the pods of a workload or a Service, or is nil.
-func podsOf(object tree.Object) *cluster.Query {
+// PodsOf selects the pods of a workload or a Service, or is nil.
+func PodsOf(object tree.Object) *cluster.Query {
 	source := tree.Map(object, "spec", "selector")
 	if source["matchLabels"] == nil && source["matchExpressions"] == nil {
 		source = tree.Object{"matchLabels": source}
@@ -114,7 +114,7 @@ func causeOf(object tree.Object, find func(*cluster.Query) []any) Cause {
 	}
 	suspect := object
 	if object["kind"] != "Pod" {
-		suspect = worstPod(find(podsOf(object)))
+		suspect = worstPod(find(PodsOf(object)))
 	}
 	if suspect != nil {
 		trouble := troubleOf(suspect)

@@ -68,13 +68,13 @@ func TestOnlyAnObjectsOwnPodsAreBlamed(t *testing.T) {
 		"{app: web}": "app=web",
 		"{matchLabels: {app: web}, matchExpressions: [{key: tier, operator: In, values: [a]}]}": "app=web,tier in (a)",
 	} {
-		q := podsOf(object("Widget.example.com", "spec: {selector: "+selector+"}"))
+		q := PodsOf(object("Widget.example.com", "spec: {selector: "+selector+"}"))
 		require.Equal(t, []string{"shop", want}, []string{q.Namespace, q.Labels})
 	}
 	for _, selector := range []string{"null", "{}", "{matchLabels: {}}", "text", "{nested: {a: b}}"} {
-		require.Nil(t, podsOf(object("Widget.example.com", "spec: {selector: "+selector+"}")), selector)
+		require.Nil(t, PodsOf(object("Widget.example.com", "spec: {selector: "+selector+"}")), selector)
 	}
-	require.Nil(t, podsOf(object("PersistentVolumeClaim", "spec: {selector: {matchLabels: {app: web}}}")), "it selects volumes")
+	require.Nil(t, PodsOf(object("PersistentVolumeClaim", "spec: {selector: {matchLabels: {app: web}}}")), "it selects volumes")
 }
 
 func TestTheErrorLeadsWithTheCause(t *testing.T) {

@@ -1,6 +1,7 @@
 package ready
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,6 +34,14 @@ var rules = map[string]Rule{
 
 // For returns a kind's own rule, or the zero Rule.
 func For(kind schema.GroupKind) Rule { return rules[kind.String()] }
+
+// Succeeded is the rule for a Pod that is run to its end.
+var Succeeded = Rule{Judge: func(r Reading) Verdict {
+	if verdict := pod(r); verdict.Failed || tree.String(r.Object, "status", "phase") == "Succeeded" {
+		return verdict
+	}
+	return waiting("it has not finished yet")
+}}
 
 // HasToken is the rule for a ServiceAccount before Kubernetes 1.24.
 var HasToken = Rule{Timeout: 5 * time.Minute, Judge: func(r Reading) Verdict {
@@ -114,7 +123,7 @@ func pod(r Reading) Verdict {
 func job(r Reading) Verdict {
 	for _, kind := range []string{"Failed", "FailureTarget"} {
 		if c := conditionOf(r.Object, kind); c.holds() {
-			return failed(c.String())
+			return failed(cmp.Or(c.String(), "it has failed"))
 		}
 	}
 	if conditionOf(r.Object, "Complete").holds() || tree.Get(r.Object, "spec", "suspend") == true {
@@ -184,16 +193,20 @@ func ingress(r Reading) Verdict {
 	if lacksAddress(r.Object) {
 		return noAddress
 	}
+	backends := []any{tree.Get(r.Object, "spec", "defaultBackend")}
 	for _, rule := range tree.List(r.Object, "spec", "rules") {
 		for _, path := range tree.List(rule, "http", "paths") {
-			name := tree.String(path, "backend", "service", "name") + tree.String(path, "backend", "serviceName")
-			// Some controllers take this port name to mean an action that an annotation describes.
-			isAction := tree.String(path, "backend", "service", "port", "name") == "use-annotation"
-			exists := slices.ContainsFunc(r.Related, func(s any) bool { return tree.String(s, "metadata", "name") == name })
-			if name != "" && !exists && !isAction && !r.Blind {
-				text := fmt.Sprintf("its Service %s does not exist", name)
-				return Verdict{Missing: text, Grace: benefitOfDoubt, Warning: text}
-			}
+			backends = append(backends, tree.Get(path, "backend"))
+		}
+	}
+	for _, backend := range backends {
+		name := tree.String(backend, "service", "name") + tree.String(backend, "serviceName")
+		// Some controllers take this port name to mean an action that an annotation describes.
+		isAction := tree.String(backend, "service", "port", "name") == "use-annotation"
+		exists := slices.ContainsFunc(r.Related, func(s any) bool { return tree.String(s, "metadata", "name") == name })
+		if name != "" && !exists && !isAction && !r.Blind {
+			text := fmt.Sprintf("its Service %s does not exist", name)
+			return Verdict{Missing: text, Grace: benefitOfDoubt, Warning: text}
 		}
 	}
 	return Verdict{}

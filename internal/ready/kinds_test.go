@@ -190,3 +190,22 @@ func TestADeletionNamesWhatHoldsIt(t *testing.T) {
 		status: {conditions: [{type: NamespaceContentRemaining, status: 'True', message: 2 pods remain}]}}`)
 	require.Regexp(t, "example.com/keep, kubernetes.*2 pods remain", Gone.Judge(Reading{Object: held}).Missing)
 }
+
+func TestKstatusDoesNotTrustAConditionOfAnOlderGeneration(t *testing.T) {
+	o := object("Certificate.cert-manager.io", "status: {conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}")
+	require.Equal(t, "waits", outcome(Current.Judge(Reading{Object: o})))
+}
+
+func TestAJobThatGivesNoReasonHasStillFailed(t *testing.T) {
+	o := object("Job.batch", "status: {conditions: [{type: Failed, status: 'True'}]}")
+	require.NotNil(t, Waiter{}.Check(t.Context(), query("batch", "Job", "jobs", o).Ref, o, Rule{Judge: job, untilGone: true}))
+}
+
+func TestAnIngressWarnsOfAMissingDefaultBackend(t *testing.T) {
+	o := object("Ingress.networking.k8s.io", "spec: {defaultBackend: {service: {name: api}}}, status: {loadBalancer: {ingress: [{hostname: lb}]}}")
+	require.Equal(t, "warns", outcome(ingress(Reading{Object: o})))
+}
+
+func TestWaitForComparesNullAsJSONSpellsIt(t *testing.T) {
+	require.Equal(t, "ready", outcome(waitFor(t, "jsonpath={.status.error}=null", object("Widget.example.com", "status: {error: null}"))))
+}

@@ -50,6 +50,14 @@ type Rule struct {
 	untilGone bool
 }
 
+// Goal words what the rule waits for.
+func (r Rule) Goal() string {
+	if r.untilGone {
+		return "gone"
+	}
+	return "ready"
+}
+
 // Gone holds once the object no longer exists.
 var Gone = Rule{untilGone: true, Judge: func(r Reading) Verdict {
 	var names []string
@@ -76,6 +84,8 @@ func current(r Reading) Verdict {
 	switch {
 	case err != nil:
 		return waiting("its status cannot be read: %v", err)
+	case conditionOf(r.Object, "Ready").stale: // kstatus does not read a condition's own generation
+		return unobserved
 	case result.Status == kstatus.CurrentStatus:
 		return Verdict{}
 	case result.Status == kstatus.FailedStatus && stalled(r.Object).Failed:

@@ -58,7 +58,9 @@ type wait struct {
 
 	object  tree.Object // the latest reading
 	verdict Verdict
-	gone    bool
+	readAt  time.Time
+	// sawItsEnd says that object is how it was when it went.
+	gone, sawItsEnd bool
 	// graceFrom is when the verdict first had a Grace.
 	graceFrom time.Time
 }
@@ -69,7 +71,7 @@ func (w Waiter) Until(ctx context.Context, ref cluster.Ref, first tree.Object, r
 	if rule.Judge == nil {
 		return first, nil
 	}
-	current := &wait{Waiter: w, ref: ref, rule: rule, object: first}
+	current := &wait{Waiter: w, ref: ref, rule: rule, object: first, readAt: time.Now()}
 	var ended error
 	if current.judge(ctx); !current.isOver() {
 		ended = current.follow(ctx, progress)
@@ -153,7 +155,7 @@ func (w *wait) take(ctx context.Context, event cluster.Event) error {
 	case err == nil && order < 0:
 		return nil
 	case metadata(event.Object, "uid") == metadata(w.object, "uid"):
-		w.object, w.gone = event.Object, event.Deleted
+		w.object, w.readAt, w.gone, w.sawItsEnd = event.Object, time.Now(), event.Deleted, event.Deleted
 	default:
 		w.gone = true
 	}
@@ -189,10 +191,11 @@ func (w *wait) judge(ctx context.Context) {
 }
 
 func (w *wait) vanished() Verdict {
+	ttl, expires := tree.Number(tree.Get(w.object, "spec", "ttlSecondsAfterFinished"))
 	switch {
 	case w.rule.untilGone:
 		return Verdict{}
-	case tree.Get(w.object, "spec", "ttlSecondsAfterFinished") != nil:
+	case expires && !w.sawItsEnd && ttl <= time.Since(w.readAt).Seconds():
 		return Verdict{Warning: "it was cleaned away before its outcome could be read"}
 	}
 	return failed("it was deleted during the wait")

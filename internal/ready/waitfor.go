@@ -106,6 +106,8 @@ func pathIs(path *jsonpath.Path, source, want string, compares bool) expression 
 		switch match := matches[0].(type) {
 		case tree.Object, []any:
 			return failed(fmt.Sprintf("waitFor cannot compare %s, which is an object or a list; name one of its values", source))
+		case nil:
+			got = "null"
 		case float64:
 			got = strconv.FormatFloat(match, 'f', -1, 64)
 		}

@@ -40,16 +40,33 @@ func (r Report) Messages(now time.Time) []Message {
 		messages = append(messages, Message{Text: r.Object + " has finished and is gone; it is not run again"})
 	}
 	if lines := r.lines(now); len(lines) > 0 {
-		if extra := len(lines) - mostLines; extra > 1 {
-			lines = append(lines[:mostLines], fmt.Sprintf("and %d more", extra))
-		}
-		messages = append(messages, Message{r.heading() + "\n  " + strings.Join(lines, "\n  "), true})
+		messages = append(messages, Message{block(r.heading(), lines), true})
 	}
 	if paths := r.Plan.EditsThat(plan.MayReplace); len(paths) > 0 && len(r.Plan.EditsThat(plan.Replaces)) == 0 {
 		text := fmt.Sprintf("%s may be replaced: %s is not known yet, and a change to it needs a replacement", r.Object, paths[0])
 		messages = append(messages, Message{text, true})
 	}
 	return messages
+}
+
+func block(heading string, lines []string) string {
+	if extra := len(lines) - mostLines; extra > 1 {
+		lines = append(lines[:mostLines], fmt.Sprintf("and %d more", extra))
+	}
+	return heading + "\n  " + strings.Join(lines, "\n  ")
+}
+
+// Edits words the program's changes, for an object that has no diff of its own in the CLI. It returns "" for none.
+func (r Report) Edits() string {
+	var lines []string
+	for _, edit := range r.Plan.Edits {
+		was, now := r.words(difference{edit.Path, edit.Was, edit.Now}, "absent", "removed")
+		lines = append(lines, fmt.Sprintf("%s: %s -> %s", edit.Path, was, now))
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	return block("~ "+r.Object, lines)
 }
 
 func (r Report) heading() string {
@@ -93,13 +110,13 @@ func (r Report) fate() string {
 		return "deleted; " + outcome("it will be created again")
 	case plan.Terminating:
 		return fmt.Sprintf("being deleted, held by the finalizers %s; %s",
-			render(tree.List(r.Live, "metadata", "finalizers")), outcome("it will be created again once it is gone"))
+			render(slices.Concat(tree.List(r.Live, "metadata", "finalizers"), tree.List(r.Live, "spec", "finalizers"))), outcome("it will be created again once it is gone"))
 	case plan.Recreated:
 		return "deleted and made again by somebody else; " + outcome("the new object will be taken over")
 	case plan.Orphaned:
 		return "deleted; a Patch does not create its target"
 	case plan.NotFound:
-		return "not found, and state does not say which cluster it was in; if this is the right one, run `pulumi up --refresh`"
+		return "not found, or another object has its name, and state does not say which cluster it was in; if this is the right one, run `pulumi up --refresh`"
 	case plan.Intact, plan.Unread, plan.Finished:
 	}
 	return ""
@@ -109,6 +126,9 @@ func (r Report) findingLines(f plan.Finding, now time.Time) []string {
 	by := attribution(f.By, now)
 	switch f.Verdict {
 	case plan.Added:
+		if f.Repair {
+			return []string{fmt.Sprintf("%s: added by hand%s; it will be removed", f.Path, by)}
+		}
 		return []string{fmt.Sprintf("%s: added by hand%s; left alone", f.Path, by)}
 	case plan.Stray:
 		// Its value may be a secret that state never learnt of.

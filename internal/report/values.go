@@ -57,8 +57,10 @@ func narrow(d difference, withExtras bool) []difference {
 // widest is the most characters shown of one value.
 const widest = 72
 
-// pair words both sides. It masks before it shortens, or half a secret would slip past the redactor.
-func (r Report) pair(d difference) (live, declared string) {
+func (r Report) pair(d difference) (live, declared string) { return r.words(d, "removed", "absent") }
+
+// words masks before it shortens, or half a secret would slip past the redactor.
+func (r Report) words(d difference, noLive, noDeclared string) (live, declared string) {
 	word := func(v any, absent string) []rune {
 		switch {
 		case v == nil:
@@ -68,7 +70,7 @@ func (r Report) pair(d difference) (live, declared string) {
 		}
 		return []rune(r.Redactor.Redact(render(v)))
 	}
-	a, b := word(d.live, "removed"), word(d.declared, "absent")
+	a, b := word(d.live, noLive), word(d.declared, noDeclared)
 	common := 0
 	for common < min(len(a), len(b)) && a[common] == b[common] {
 		common++

@@ -32,7 +32,9 @@ func (m *Manager) marked(e *existing, body tree.Object) tree.Object {
 	})
 	version := e.ref.Kind.GroupVersion().String()
 	marks := []any{ownership.CreatedMark(version)}
-	if e.isNew() && (!hasFixedName(e.declared.Object) || !holdsFields || e.record.FieldManager != e.newManager) {
+	if !e.isNew() {
+		marks = append(marks, ownership.Mark(ownership.Restores(uid(e.record.Object.Object)), version))
+	} else if !hasFixedName(e.declared.Object) || !holdsFields || e.record.FieldManager != e.newManager {
 		marks = append(marks, ownership.Mark(m.origin(e.Subject).Pending(), version))
 	}
 	tree.Fields("metadata", "managedFields").Set(body, marks)
@@ -53,9 +55,12 @@ func (m *Manager) notePending(e *existing, object tree.Object) {
 	}
 }
 
-// clearMarks runs when the engine is done with the plugin, and so has recorded what it was told.
+// ClearMarks is for when the engine cancels. With nothing under way, that is the end of a run, which has recorded what it was told.
 // A mark that stays costs little: --replace would then take the object over, with a warning.
-func (m *Manager) clearMarks() {
+func (m *Manager) ClearMarks() {
+	if m.underway.Load() > 0 {
+		return
+	}
 	m.mu.Lock()
 	pending := m.pending
 	m.pending = nil
@@ -160,14 +165,8 @@ func (m *Manager) foretellMeeting(ctx context.Context, e *existing) {
 
 // asIfRecorded fills in the plan's input for an object that state does not have: what this resource
 // has written to it so far, if anything, counts as last sent.
-func (m *Manager) asIfRecorded(e *existing, in *plan.Input) {
-	ledger := ownership.Read(e.live)
-	for _, manager := range ledger {
-		if m.origin(e.Subject).Names(manager.Name) && !manager.IsMark() {
-			in.Managers = append(in.Managers, manager.Name)
-		}
-	}
-	ours := ledger.Where(func(manager ownership.Manager) bool { return slices.Contains(in.Managers, manager.Name) })
+func (e *existing) asIfRecorded(in *plan.Input) {
+	ours := ownership.Read(e.live).Where(func(manager ownership.Manager) bool { return slices.Contains(in.Managers, manager.Name) })
 	in.Sent, in.Recorded = plan.WrittenBy(in.Shape, e.live, ours), e.live
 	in.Receipt, in.Policy = plan.NewReceipt(in.Shape, in.Sent, e.live), plan.Repair
 }

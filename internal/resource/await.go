@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/plumbline-dev/plumbline/internal/ownership"
 	"github.com/plumbline-dev/plumbline/internal/plan"
 	"github.com/plumbline-dev/plumbline/internal/ready"
 	"github.com/plumbline-dev/plumbline/internal/state"
@@ -61,7 +63,30 @@ func (e *existing) outcome(record state.Record, unmet *ready.Unmet) (result Resu
 		err = errors.New(unmet.About(e.address.String() + " is not ready"))
 		record.Unfinished = e.Redactor.Redact(strings.ReplaceAll(unmet.Error(), "\n", "; "))
 	}
+	if e.Patch || !e.isNew() {
+		record.Object.Secrets = slices.Concat(record.Object.Secrets, e.othersValues(record))
+	}
 	return Result{ID: addressOf(e.Subject, record.Object.Object).id(), Outputs: record.Encode(e.Redactor)}, err
+}
+
+// othersValues finds what another Pulumi resource, such as a Patch or its target, has put in the object.
+// It may be secret there, and this resource cannot know.
+func (e *existing) othersValues(record state.Record) state.Secrets {
+	object := record.Object.Object
+	ledger := ownership.Read(object, record.FieldManager)
+	if e.Patch {
+		ledger = ledger.Only(record.FieldManager)
+	}
+	var found state.Secrets
+	for _, manager := range ledger.Others().Where(ownership.Manager.ByPulumi) {
+		for _, path := range manager.Paths() {
+			value := path.In(object)
+			if _, isNumber := tree.Number(value); !tree.IsZero(value) && value != true && !isNumber && !tree.Equal(value, path.In(record.Sent.Object)) {
+				found = append(found, path.UpToList())
+			}
+		}
+	}
+	return found
 }
 
 // isUnreadyJob reports whether the annotation replaceUnready asks for a replacement.

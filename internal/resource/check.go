@@ -48,7 +48,11 @@ func (m *Manager) Check(ctx context.Context, req CheckRequest) (checked state.Do
 
 	state.Normalise(object)
 	t := m.shapeOf(ctx, a.kind)
-	problems := append(t.Validate(object, olds), annotationProblems(a, object)...)
+	previous := olds
+	if req.Patch {
+		previous = object // a CRD's limits are on the whole, of which this is a part
+	}
+	problems := append(t.Validate(object, previous), annotationProblems(a, object)...)
 	if req.Patch {
 		problems = append(problems, patchProblems(t, object)...)
 	}
@@ -63,6 +67,10 @@ func (m *Manager) Check(ctx context.Context, req CheckRequest) (checked state.Do
 	}
 	if a = addressOf(req.Subject, object); m.StrictFields {
 		problems, unknownFields = append(problems, unknownFields...), nil
+	}
+	if phases := tree.String(object, "metadata", "annotations", "helm.sh/hook"); phases != "" && !m.MuteHooks && !m.cluster.Offline() {
+		req.Log.Warn(fmt.Sprintf("%s is a Helm hook (%s), but is managed like any other object. To run it as a hook, use a Release, "+
+			"or a helm.sh/v4 Chart with enableHelmHooks", a, phases))
 	}
 	for _, problem := range unknownFields {
 		req.Log.Warn(fmt.Sprintf("%s: %s; it is left out", a, problem))
@@ -144,10 +152,8 @@ func patchProblems(t kindShape, object tree.Object) []shape.Problem {
 // ParseDriftPolicy reads the setting or the annotation. It returns "" for "".
 func ParseDriftPolicy(text string) (plan.Policy, error) {
 	switch policy := plan.Policy(strings.ToLower(text)); policy {
-	case "", plan.Repair, plan.Warn:
+	case "", plan.Repair, plan.Strict, plan.Warn:
 		return policy, nil
-	case "strict":
-		return "", fmt.Errorf("is strict, which this release does not support yet; use %s or %s", plan.Repair, plan.Warn)
 	}
-	return "", fmt.Errorf("must be %s or %s, not %q", plan.Repair, plan.Warn, text)
+	return "", fmt.Errorf("must be %s, %s or %s, not %q", plan.Repair, plan.Strict, plan.Warn, text)
 }

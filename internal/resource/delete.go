@@ -7,8 +7,9 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/plumbline-dev/plumbline/internal/cluster"
 	"github.com/plumbline-dev/plumbline/internal/ownership"
@@ -26,7 +27,6 @@ func (m *Manager) Delete(ctx context.Context, s Subject, stored Stored, timeout 
 	defer op.end()
 
 	err = m.lookAndGuard(op.waits, e)
-	recorded := types.UID(uid(e.record.Object.Object))
 	switch {
 	case cluster.IsUnreachable(err) && m.DeleteUnreachable:
 		e.warnDropped()
@@ -40,12 +40,15 @@ func (m *Manager) Delete(ctx context.Context, s Subject, stored Stored, timeout 
 		return nil
 	case e.Patch:
 		return m.release(op, e)
-	case recorded != "" && string(recorded) != uid(e.live):
+	case !m.isRecorded(e):
 		s.Log.Warn(fmt.Sprintf("%s is left alone: the recorded object is gone, and this is another of its name", e.address))
 		return nil
 	}
 	if ledger := ownership.Read(e.live); ledger.Claim() != "" && ledger.Claim() != e.record.Claim {
 		return m.handOver(op, e, ledger)
+	}
+	if _, kept := m.kept.Load(uid(e.live)); kept {
+		return m.handBack(op, e)
 	}
 
 	target := uid(e.live)
@@ -58,6 +61,32 @@ func (m *Manager) Delete(ctx context.Context, s Subject, stored Stored, timeout 
 	}
 	if _, unmet := m.waiter.Until(op.waits, e.ref, e.live, ready.Gone, s.Log); unmet != nil {
 		return errors.New(unmet.About(e.address.String() + " is not gone"))
+	}
+	return nil
+}
+
+// isRecorded reports whether the live object is the one in state, or one that has taken its place with our knowledge.
+func (m *Manager) isRecorded(e *existing) bool {
+	recorded, planned := uid(e.record.Object.Object), m.remember(e.URN, func(*history) {}).predecessor
+	return e.isNew() || recorded == uid(e.live) || ownership.Read(e.live).Has(ownership.Restores(recorded)) ||
+		planned != nil && planned.uid == recorded && planned.standIn == uid(e.live)
+}
+
+// handBack undoes a takeover, when the program has gone back to the resource that had the object before.
+func (m *Manager) handBack(op operation, e *existing) error {
+	e.Log.Info(fmt.Sprintf("%s stays: the resource that it was taken over from is still in the program", e.address))
+	err := retry.OnError(replanning, apierrors.IsConflict, func() error {
+		if err := m.look(op.waits, e, m.cluster.Get); err != nil || e.gone {
+			return err
+		}
+		_, err := m.cluster.Patch(op.writes, e.ref, []cluster.PatchOp{
+			{Op: "add", Path: "/metadata/managedFields", Value: ownership.Read(e.live).Without(e.record.Claim, e.record.FieldManager)},
+			{Op: "add", Path: "/metadata/resourceVersion", Value: versionPath.In(e.live)},
+		}, cluster.WriteOptions{Manager: e.record.FieldManager})
+		return err
+	})
+	if err != nil {
+		return refused(e.address, "hand back", err)
 	}
 	return nil
 }

@@ -3,11 +3,13 @@ package resource
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/plumbline-dev/plumbline/internal/cluster"
+	"github.com/plumbline-dev/plumbline/internal/ownership"
 	"github.com/plumbline-dev/plumbline/internal/plan"
 	"github.com/plumbline-dev/plumbline/internal/report"
 	"github.com/plumbline-dev/plumbline/internal/state"
@@ -56,11 +58,17 @@ func (m *Manager) Diff(ctx context.Context, req ChangeRequest) (Difference, erro
 	if _, remade := m.willMake.Load(e.anyVersion()); e.Patch {
 		difference.Changes = difference.Changes || remade // a new target has none of the Patch's fields
 	}
+	if !refreshing && !e.Patch && p.Fate == plan.Intact && ownership.Read(e.live).Claim() != e.record.Claim {
+		m.kept.Store(uid(e.live), true)
+	}
 	difference.Unready = !refreshing && m.isUnreadyJob(ctx, e)
 	if refreshing || e.Patch || len(p.Edits) == 0 && !difference.Unready {
 		return difference, nil
 	}
 	old := newPredecessor(e)
+	if p.Fate == plan.Recreated {
+		old.standIn = uid(e.live)
+	}
 	m.remember(req.URN, func(h *history) { h.predecessor = old })
 	if len(p.EditsThat(plan.Replaces)) > 0 || difference.Unready {
 		err = m.validateSuccessor(ctx, req.Subject, old, p.Declared)
@@ -96,10 +104,14 @@ func (m *Manager) observe(ctx context.Context, e *existing) error {
 	return m.guard(ctx, e)
 }
 
+func (e *existing) worded(p *plan.Plan) report.Report {
+	secrets := slices.Concat(e.declared.WithSecretData().Secrets, e.record.Sent.Secrets)
+	return report.Report{Object: e.address.String(), Plan: p, Live: e.live, Secrets: secrets, Redactor: e.Redactor}
+}
+
 // report logs what the CLI cannot show: it prints stored values as the old ones.
 func (e *existing) report(p *plan.Plan) {
-	secrets := e.declared.WithSecretData().Secrets
-	for _, message := range (report.Report{Object: e.address.String(), Plan: p, Live: e.live, Secrets: secrets, Redactor: e.Redactor}).Messages(time.Now()) {
+	for _, message := range e.worded(p).Messages(time.Now()) {
 		if message.Warning {
 			e.Log.Warn(message.Text)
 		} else {

@@ -35,6 +35,7 @@ type existing struct {
 	// newManager is unique to one Create.
 	newManager          string
 	adopting, releasing bool
+	member              *Member
 }
 
 // isNew reports whether state has no object for the resource.
@@ -44,6 +45,8 @@ func (e *existing) role() plan.Role {
 	switch {
 	case e.Patch || e.releasing:
 		return plan.Patch
+	case e.member != nil:
+		return plan.Member
 	case e.adopting:
 		return plan.Adopter
 	}
@@ -103,22 +106,29 @@ func (m *Manager) guard(ctx context.Context, e *existing) error {
 	if e.isNew() || e.live != nil && uid(e.live) == uid(e.record.Object.Object) {
 		return nil
 	}
-	current, recorded := m.cluster.Identity(ctx), e.record.Cluster
+	proven, err := m.Guard(ctx, e.address.String(), e.record.Cluster, e.Log)
+	e.unproven = !proven
+	return err
+}
+
+// Guard fails if the cluster is known to be another than the recorded one, and says if it is known to be the same.
+func (m *Manager) Guard(ctx context.Context, what string, recorded state.Cluster, log Logger) (proven bool, err error) {
+	current := m.cluster.Identity(ctx)
 	switch current.Compare(recorded) {
 	case state.Different:
-		return fmt.Errorf("%s is recorded in the cluster at %s, but the kubeconfig leads to the cluster at %s. Nothing was changed. "+
+		return false, fmt.Errorf("%s is recorded in the cluster at %s, but the kubeconfig leads to the cluster at %s. "+
 			"Select the right kubeconfig or context. If the cluster was rebuilt and the stack belongs in the new one, "+
 			"set the provider's clusterIdentifier (or PULUMI_K8S_CLUSTER_IDENTIFIER) to %s",
-			e.address, recorded, current, cmp.Or(recorded.Identifier, "a name for it"))
-	case state.Unproven:
-		e.unproven = true
+			what, recorded, current, cmp.Or(recorded.Identifier, "a name for it"))
 	case state.Same:
 		if current.Identifier = ""; current.Compare(recorded) == state.Different {
-			e.Log.WarnRun(fmt.Sprintf("the stack was deployed to the cluster at %s; on the word of clusterIdentifier, "+
+			log.WarnRun(fmt.Sprintf("the stack was deployed to the cluster at %s; on the word of clusterIdentifier, "+
 				"the cluster at %s is taken for it", recorded, current))
 		}
+		return true, nil
+	default:
+		return false, nil
 	}
-	return nil
 }
 
 // lookAndGuard is look for calls that cannot go on without the object.
@@ -130,11 +140,17 @@ func (m *Manager) lookAndGuard(ctx context.Context, e *existing) error {
 }
 
 // managers are the field managers that count as this resource's own.
-func (e *existing) managers() []string {
+func (m *Manager) managers(e *existing) []string {
 	var names []string
 	for _, name := range []string{e.record.FieldManager, annotation(e.declared.Object, "patchFieldManager")} {
 		if name != "" {
 			names = append(names, name)
+		}
+	}
+	// State loses the name of the manager that created the object when the official provider writes client-side.
+	for _, manager := range ownership.Read(e.live) {
+		if m.origin(e.Subject).Names(manager.Name) && !manager.IsMark() && !e.releasing {
+			names = append(names, manager.Name)
 		}
 	}
 	if e.releasing && !e.Patch {
@@ -150,7 +166,7 @@ func (m *Manager) plan(ctx context.Context, e *existing, t kindShape) *plan.Plan
 		Kind: e.kind.GroupKind(), Shape: t.Type,
 		Sent: e.record.Sent.Object, Declared: declared, Recorded: recorded, Live: e.live, Gone: e.gone,
 		Options: plan.Options{
-			Policy: cmp.Or(policy, m.DriftPolicy), Ignore: e.ignore, Managers: e.managers(),
+			Policy: cmp.Or(policy, m.DriftPolicy), Ignore: e.ignore, Managers: m.managers(e),
 			Force:           m.Force || annotation(declared, "patchForce") == "true",
 			MutableData:     e.kind.Kind == "ConfigMap" && m.ConfigMapMutable || e.kind.Kind == "Secret" && m.SecretMutable,
 			Autoscaled:      plan.ScaledToZero(declared, e.live) && m.cluster.Autoscaled(ctx, e.ref),
@@ -158,8 +174,10 @@ func (m *Manager) plan(ctx context.Context, e *existing, t kindShape) *plan.Plan
 		},
 	}
 	switch {
+	case e.member != nil:
+		e.member.complete(&in)
 	case e.isNew() && e.live != nil:
-		m.asIfRecorded(e, &in)
+		e.asIfRecorded(&in)
 	case e.record.Receipt != nil:
 		in.Receipt = *e.record.Receipt
 	default:

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -39,6 +40,7 @@ type Settings struct {
 	DeleteUnreachable     bool
 	SkipUpdateUnreachable bool
 	MuteDeprecations      bool
+	MuteHooks             bool
 }
 
 // Logger takes messages about one resource, and masks its secrets in them.
@@ -60,7 +62,7 @@ type Subject struct {
 	Redactor  *state.Redactor
 }
 
-// Lifecycle serves one configured provider for one run. It is safe for concurrent use.
+// Lifecycle serves one sort of resource, for one configured provider and one run. It is safe for concurrent use.
 type Lifecycle interface {
 	Check(context.Context, CheckRequest) (checked state.Document, failures []string, err error)
 	Diff(context.Context, ChangeRequest) (Difference, error)
@@ -68,8 +70,6 @@ type Lifecycle interface {
 	Read(context.Context, Subject, Stored) (Result, error)
 	Update(context.Context, ChangeRequest, Action) (Result, error)
 	Delete(context.Context, Subject, Stored, time.Duration) error
-	List(ctx context.Context, kind schema.GroupVersionKind, filter Filter, limit int64, position string) ([]Listed, string, error)
-	Cancel()
 }
 
 // Manager is the Lifecycle of objects in a cluster.
@@ -89,6 +89,9 @@ type Manager struct {
 
 	// willMake has the addresses at which this preview makes a new object.
 	willMake sync.Map
+	// kept has the UIDs of the objects that were taken over from a resource that the program still declares.
+	kept     sync.Map
+	underway atomic.Int64
 }
 
 // history is what the calls of this run have shown about one resource.
@@ -109,11 +112,7 @@ func NewManager(c *cluster.Cluster, settings Settings) *Manager {
 }
 
 // Cancel stops every wait. Writes in flight finish, so that they are recorded.
-// The engine also calls it at the end of every run.
-func (m *Manager) Cancel() {
-	m.cancel(errors.New("interrupted"))
-	m.clearMarks()
-}
+func (m *Manager) Cancel() { m.cancel(errors.New("interrupted")) }
 
 // writerFor uses an apply in either mode where the write is to establish who holds which field.
 func (m *Manager) writerFor(e *existing) apply.Writer {
@@ -155,7 +154,8 @@ func (m *Manager) begin(ctx context.Context, s Subject, action Action, inputs tr
 	writes, endWrites := withTimeout(ctx, cmp.Or(timeout, defaultTimeout))
 	waits, endWaits := context.WithCancelCause(writes)
 	stop := context.AfterFunc(m.running, func() { endWaits(context.Cause(m.running)) })
-	return operation{writes, waits, timeout > 0, func() { stop(); endWaits(nil); endWrites() }}
+	m.underway.Add(1)
+	return operation{writes, waits, timeout > 0, func() { stop(); endWaits(nil); endWrites(); m.underway.Add(-1) }}
 }
 
 func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {

@@ -38,20 +38,20 @@ func (m *Manager) fillName(ctx context.Context, req CheckRequest, object, olds t
 	case req.Naming.Disabled:
 		return []shape.Problem{{Path: namePath, Text: "is required, because auto-naming is disabled"}}
 	default:
-		name = cmp.Or(m.unrecordedName(ctx, req.Subject, object), req.Naming.Proposed, req.Name+"-"+randomSuffix(req.Naming.Seed))
+		name = cmp.Or(m.unrecordedName(ctx, req.Subject, object), req.Naming.Proposed, req.Naming.Random(req.Name))
 	}
 	namePath.Set(object, name)
 	annotationPath("autonamed").Set(object, "true")
 	return nil
 }
 
-// randomSuffix returns eight hex digits, which the seed decides if there is one.
-func randomSuffix(seed []byte) string {
-	if len(seed) == 0 {
-		seed = []byte(rand.Text())
+// Random adds eight hex digits to a name. The seed decides them, if there is one.
+func (n Naming) Random(name string) string {
+	if len(n.Seed) == 0 {
+		n.Seed = []byte(rand.Text())
 	}
-	sum := sha256.Sum256(seed)
-	return hex.EncodeToString(sum[:4])
+	sum := sha256.Sum256(n.Seed)
+	return name + "-" + hex.EncodeToString(sum[:4])
 }
 
 // fillNamespace goes by the old inputs for whatever cannot be found out now, since a guess that

@@ -15,17 +15,20 @@ func (m *Manager) previewCreate(ctx context.Context, e *existing, record state.R
 	m.willMake.Store(e.address.anyVersion(), true)
 	// Check has validated a replacement, with allowance for what its predecessor holds.
 	if m.remember(e.URN, func(*history) {}).predecessor == nil {
-		err := m.dryRunCreate(ctx, e.address, body)
+		err := m.dryRunCreate(ctx, e.address, body, false)
 		// Whoever may not make the dry run learns of an object in the way all the same.
 		if err != nil && e.isNew() && e.name != "" && m.look(ctx, e, m.cluster.Get) == nil && e.live != nil {
 			m.foretellMeeting(ctx, e)
-			if allocations := newPredecessor(e); len(allocations.allocated) > 0 {
-				err = m.dryRunCreate(ctx, e.address, allocations.withoutAllocations(body))
+			if holder := newPredecessor(e); len(holder.allocated) > 0 {
+				err = m.dryRunCreate(ctx, e.address, holder.withoutAllocations(body), false)
 			}
 		}
 		if err := weigh(e.Subject, e.address, t.Type, body, "create", err); err != nil {
 			return Result{}, err
 		}
+	}
+	if !e.isNew() {
+		body = plan.Write{Desired: body}.Result(t.Type, withoutAssignments(e.record.Object.Object)) // it will get the same defaults again
 	}
 	record.Object, record.Receipt = state.Document{Object: withUnknownAssignments(e.address, t, body)}, nil
 	return Result{Outputs: record.Encode(e.Redactor)}, nil
@@ -44,14 +47,32 @@ func withUnknownAssignments(a address, t kindShape, object tree.Object) tree.Obj
 	if t.Fields["status"] != nil {
 		paths = append(paths, tree.Fields("status"))
 	}
+	return withUnknowns(object, append(paths, allocations(a, object)...))
+}
+
+func withoutAssignments(recorded tree.Object) tree.Object {
+	object := tree.CloneObject(recorded)
+	delete(object, "status")
+	for _, path := range allocations(addressOf(Subject{}, object), object) {
+		path.Delete(object)
+	}
+	return object
+}
+
+// allocations are the fields of a Service that the server fills from its pools.
+func allocations(a address, object tree.Object) (paths []tree.Path) {
 	if spec := tree.Map(object, "spec"); a.kind.GroupKind().String() == "Service" && spec["type"] != "ExternalName" {
 		paths = append(paths, tree.Fields("spec", "clusterIP"), tree.Fields("spec", "clusterIPs"))
 		for i := range tree.List(spec, "ports") {
-			if spec["type"] == "NodePort" || spec["type"] == "LoadBalancer" {
+			if spec["type"] == "NodePort" || spec["type"] == "LoadBalancer" && spec["allocateLoadBalancerNodePorts"] != false {
 				paths = append(paths, tree.Fields("spec", "ports").Index(i).Field("nodePort"))
 			}
 		}
 	}
+	return paths
+}
+
+func withUnknowns(object tree.Object, paths []tree.Path) tree.Object {
 	for _, path := range paths {
 		if tree.IsZero(path.In(object)) {
 			path.Set(object, tree.Unknown{})
@@ -87,18 +108,22 @@ func (m *Manager) previewUpdate(ctx context.Context, e *existing) (Result, error
 	expected := p.Write.Result(t.Type, e.record.Object.Object)
 	if e.live != nil {
 		expected = p.Write.Result(t.Type, e.live)
-		err := errNotAsked
-		if change := e.change(p, t, record.FieldManager); m.canDryRun(e.address, expected) {
-			change.DryRun = true
-			_, err = m.writerFor(e).Update(ctx, change)
-		}
-		if err := weigh(e.Subject, e.address, t.Type, expected, "update", err); err != nil {
+		if err := m.rehearseUpdate(ctx, e, p, t, record.FieldManager); err != nil {
 			return Result{}, err
 		}
 	}
-	versionPath.Set(expected, standIn)
+	versionPath.Set(withUnknowns(expected, allocations(e.address, expected)), standIn)
 	record.Object, record.Receipt = state.Document{Object: expected}, nil
 	return Result{Outputs: record.Encode(e.Redactor)}, nil
+}
+
+func (m *Manager) rehearseUpdate(ctx context.Context, e *existing, p *plan.Plan, t kindShape, manager string) error {
+	expected, err := p.Write.Result(t.Type, e.live), errNotAsked
+	if change := e.change(p, t, manager); m.canDryRun(e.address, expected) {
+		change.DryRun = true
+		_, err = m.writerFor(e).Update(ctx, change)
+	}
+	return weigh(e.Subject, e.address, t.Type, expected, "update", err)
 }
 
 // previewBlindPatch is for a Patch whose target cannot be seen yet.

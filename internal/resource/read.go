@@ -9,6 +9,7 @@ import (
 	"github.com/plumbline-dev/plumbline/internal/plan"
 	"github.com/plumbline-dev/plumbline/internal/ready"
 	"github.com/plumbline-dev/plumbline/internal/state"
+	"github.com/plumbline-dev/plumbline/internal/tree"
 )
 
 // Read refreshes a resource's outputs, or imports an object. A refresh leaves the inputs alone:
@@ -85,11 +86,17 @@ func (m *Manager) importObject(ctx context.Context, e *existing) (Result, error)
 	} else if authors := plan.Authors(ledger); len(authors) == 1 && authors[0].ByPulumi() {
 		manager = authors[0].Name // from a stack that has let go of it
 	}
+	// Other tools keep a copy of a Secret in an annotation of their own.
+	e.Redactor = state.NewRedactor(state.Document{}, state.Document{Object: e.live}.WithSecretData())
+	for name, value := range tree.Map(inputs.Object, "metadata", "annotations") {
+		if e.Redactor.Finds(fmt.Sprint(value)) {
+			inputs.Secrets = append(inputs.Secrets, tree.Fields("metadata", "annotations", name))
+		}
+	}
 	record := state.Record{
 		Object: state.Document{Object: e.live}, Sent: inputs, InitialAPIVersion: e.kind.GroupVersion().String(), FieldManager: manager,
 		Receipt: new(plan.NewReceipt(t, inputs.Object, e.live)), Cluster: m.cluster.Identity(ctx), Claim: ledger.Claim(),
 	}
-	e.Redactor = state.NewRedactor(inputs)
 	result, err := e.outcome(record, nil)
 	result.Inputs = new(inputs.Underscored())
 	return result, err

@@ -42,11 +42,12 @@ func (m *Manager) Update(ctx context.Context, req ChangeRequest, action Action) 
 	return m.converge(op, e)
 }
 
+func isOvertaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+
 // converge plans and writes, and does both again if the object changes in between.
 func (m *Manager) converge(op operation, e *existing) (result Result, err error) {
-	overtaken := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	err = m.whileArriving(op.waits, e, func() error {
-		return retry.OnError(replanning, overtaken, func() (err error) {
+		return retry.OnError(replanning, isOvertaken, func() (err error) {
 			result, err = m.update(op, e)
 			return err
 		})
@@ -141,6 +142,10 @@ func (e *existing) obstacle(p *plan.Plan) error {
 	for _, edit := range p.Edits {
 		switch {
 		case edit.Effect != plan.Replaces:
+		case e.member != nil:
+			if edit.Op != plan.Delete {
+				reasons = append(reasons, fmt.Sprintf("%s cannot be changed, and Helm does not replace objects. Undo the change, or delete the object first", edit.Path))
+			}
 		case !e.adopting:
 			reasons = append(reasons, fmt.Sprintf("it has changed since it was planned, and %s now needs a replacement. Run `pulumi up` again", edit.Path))
 		case edit.Op != plan.Delete: // what the program lacks may be a default

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,13 +25,13 @@ func (m *Manager) canDryRun(a address, object tree.Object) bool {
 }
 
 // dryRunCreate returns the server's error, or errNotAsked.
-func (m *Manager) dryRunCreate(ctx context.Context, a address, object tree.Object) error {
+func (m *Manager) dryRunCreate(ctx context.Context, a address, object tree.Object, decisive bool) error {
 	if !m.canDryRun(a, object) {
 		return errNotAsked
 	}
 	resource, err := m.cluster.Resolve(ctx, a.kind)
 	if err == nil {
-		_, err = m.cluster.Create(ctx, a.in(resource), object, cluster.WriteOptions{Manager: "pulumi-kubernetes", DryRun: true})
+		_, err = m.cluster.Create(ctx, a.in(resource), object, cluster.WriteOptions{Manager: "pulumi-kubernetes", DryRun: true, Decisive: decisive})
 	}
 	return err
 }
@@ -69,6 +70,8 @@ func weigh(s Subject, a address, t *shape.Type, object tree.Object, verb string,
 type predecessor struct {
 	address
 	uid string
+	// standIn is the UID of an object that was made by hand in its place, and that the plan takes for it.
+	standIn string
 	// allocated are the node ports and cluster IPs that it holds until it is deleted.
 	allocated []any
 }
@@ -112,10 +115,13 @@ func (m *Manager) validateSuccessor(ctx context.Context, s Subject, old *predece
 	a := addressOf(s, declared)
 	t := m.shapeOf(ctx, a.kind).Type
 	successor := old.withoutAllocations(plan.ForCreate(t, declared))
-	err := m.dryRunCreate(ctx, a, successor)
-	// A reviewer may do neither, and gets the plan. Whoever may only delete would lose the object.
-	// A quota may only be full because the predecessor still counts.
-	if apierrors.IsForbidden(err) && a.id() == old.id() && !exceedsQuota(err) && m.mayDelete(ctx, old.address) {
+	sameName := a.id() == old.id()
+	if !sameName && !tree.Equal(successor, plan.ForCreate(t, declared)) && !tree.HasUnknown(declared) {
+		s.Log.Warn(fmt.Sprintf("%s wants a node port or cluster IP that %s holds; `up` will fail unless deleteBeforeReplace is set", a, old.address))
+	}
+	err := m.dryRunCreate(ctx, a, successor, sameName)
+	// A reviewer may neither create nor delete, and gets the plan. Whoever may only delete would lose the object.
+	if sameName && blocksCreate(err) && m.mayDelete(ctx, old.address) {
 		err = refused(a, "create", err)
 	} else {
 		err = weigh(s, a, t, successor, "create", err)
@@ -124,6 +130,16 @@ func (m *Manager) validateSuccessor(ctx context.Context, s Subject, old *predece
 		return fmt.Errorf("%w\nThe change needs a replacement, and the existing %s is left as it is", err, old.address)
 	}
 	return nil
+}
+
+// blocksCreate reports whether a dry run's error, though no verdict on the object, would meet the real create too.
+func blocksCreate(err error) bool {
+	if apierrors.IsForbidden(err) {
+		// The predecessor may be what fills a quota, and the run may add a service account.
+		return !exceedsQuota(err) && !awaitsController(err)
+	}
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	return answered && status.ErrStatus.Code >= http.StatusInternalServerError
 }
 
 func (m *Manager) mayDelete(ctx context.Context, a address) bool {

@@ -67,6 +67,7 @@ var serverDefaults = map[string]tree.Object{
 	"CustomResourceDefinitionSpec": {"conversion": tree.Object{"strategy": "None"}},
 	"MutatingWebhook":              webhookDefaults,
 	"ValidatingWebhook":            webhookDefaults,
+	"RoleRef":                      {"apiGroup": "rbac.authorization.k8s.io"},
 	"RuleWithOperations":           {"scope": "*"},
 }
 

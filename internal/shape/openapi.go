@@ -197,6 +197,9 @@ func (d *Document) fill(t *Type, def *definition, builtin bool) {
 	case def.Items != nil:
 		t.Elem = d.convert(def.Items, builtin)
 		t.Elem.Open = t.Elem.Open || def.Preserve
+		if t.Set && t.Elem.Kind == Object {
+			t.Set, t.SetOfObjects = false, true
+		}
 	case string(def.Additional) == "true":
 		t.Open = true
 	case kjson.Unmarshal(def.Additional, &values) == nil:

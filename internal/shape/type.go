@@ -36,9 +36,11 @@ type Type struct {
 	Open     bool  // fields beyond Fields are kept
 	Required []string
 
-	Keys   []string // identify the items of a keyed list
-	Set    bool
-	Atomic bool // an object that is owned and replaced whole
+	Keys []string // identify the items of a keyed list
+	Set  bool
+	// SetOfObjects is compared whole, since defaults change its items, and the server cannot apply it.
+	SetOfObjects bool
+	Atomic       bool // an object that is owned and replaced whole
 
 	Default any
 	// DropsEmpty is set where the server cannot tell the empty value from an absent one.

@@ -225,7 +225,7 @@ func (t *Type) KeysAreSound(object tree.Object) bool { return len(t.UnsoundKeys(
 func (t *Type) UnsoundKeys(object tree.Object) []Problem {
 	var problems []Problem
 	t.visit(object, nil, func(t *Type, v any, at tree.Path) bool {
-		if list, isList := v.([]any); isList && (t.Set || len(t.Keys) > 0) {
+		if list, isList := v.([]any); isList && (t.Set || t.SetOfObjects || len(t.Keys) > 0) {
 			if _, keyed := t.Steps(list); !keyed {
 				problems = append(problems, Problem{at, "must give each item its own " + cmp.Or(strings.Join(t.Keys, " and "), "value")})
 			}

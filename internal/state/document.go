@@ -24,6 +24,20 @@ func (s Secrets) Cover(path tree.Path) bool { return slices.ContainsFunc(s, path
 // Touch reports whether any of the value at path is secret.
 func (s Secrets) Touch(path tree.Path) bool { return slices.ContainsFunc(s, path.Overlaps) }
 
+// Below returns the marks as seen from the value at path.
+func (s Secrets) Below(path tree.Path) Secrets {
+	if s.Cover(path) {
+		return Secrets{nil}
+	}
+	var below Secrets
+	for _, marked := range s {
+		if marked.HasPrefix(path) {
+			below = append(below, marked[len(path):])
+		}
+	}
+	return below
+}
+
 // wholeLists widens each mark to the list that it is in, since the server may move items.
 func (s Secrets) wholeLists() Secrets {
 	widened := make(Secrets, len(s))
@@ -33,7 +47,8 @@ func (s Secrets) wholeLists() Secrets {
 	return widened
 }
 
-func (s Secrets) under(prefix tree.Path) Secrets {
+// Under returns the marks of a document that is put at prefix.
+func (s Secrets) Under(prefix tree.Path) Secrets {
 	moved := make(Secrets, len(s))
 	for i, path := range s {
 		moved[i] = slices.Concat(prefix, path)
@@ -41,8 +56,8 @@ func (s Secrets) under(prefix tree.Path) Secrets {
 	return moved
 }
 
-// field returns the object at a top-level key as a document of its own.
-func (d Document) field(name string) Document {
+// Field returns the object at a top-level key as a document of its own.
+func (d Document) Field(name string) Document {
 	sub := Document{Object: tree.Map(d.Object, name)}
 	for _, path := range d.Secrets {
 		switch {

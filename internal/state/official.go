@@ -13,10 +13,10 @@ func fromOldestShape(outputs Document) Document {
 	if outputs.Object["kind"] != nil || tree.Map(outputs.Object, "live") == nil {
 		return outputs
 	}
-	live, inputs := outputs.field("live"), outputs.field("inputs")
+	live, inputs := outputs.Field("live"), outputs.Field("inputs")
 	live.Object = tree.CloneObject(live.Object)
 	live.Object[inputsKey] = inputs.Object
-	live.Secrets = slices.Concat(live.Secrets, inputs.Secrets.under(tree.Fields(inputsKey)))
+	live.Secrets = slices.Concat(live.Secrets, inputs.Secrets.Under(tree.Fields(inputsKey)))
 	return live.WithSecretData()
 }
 

@@ -47,46 +47,62 @@ func (r *Record) decodeReceipt(value any) error {
 		return fmt.Errorf("the output %s in its state is damaged; remove it with `pulumi stack export` and `import`: %w", receiptKey, err)
 	}
 	r.Cluster, r.Unfinished, r.Claim = stored.Cluster, stored.Unfinished, stored.Claim
-	r.Receipt = &plan.Receipt{Strays: stored.Strays, Refreshed: stored.Refreshed, Derived: stored.Derived}
-	for _, exception := range stored.Exceptions {
-		var path tree.Path
-		for _, step := range exception.Path {
-			if index, isIndex := tree.Number(step); isIndex && index >= 0 {
-				path = path.Index(int(index))
-			} else {
-				path = path.Field(fmt.Sprint(step))
-			}
-		}
-		r.Receipt.Exceptions = append(r.Receipt.Exceptions, plan.Exception{Path: path, Value: exception.Value})
-	}
-	for _, repair := range stored.Repaired {
-		r.Receipt.Repaired = append(r.Receipt.Repaired, plan.RepairedField(repair))
-	}
+	r.Receipt = new(stored.receipt())
 	return nil
 }
 
-func (r Record) encodeReceipt(secrets Secrets, redactor *Redactor) Document {
-	stored := storedReceipt{
-		Format: receiptFormat, Cluster: r.Cluster, Unfinished: r.Unfinished, Claim: r.Claim,
-		Strays: r.Receipt.Strays, Refreshed: r.Receipt.Refreshed, Derived: r.Receipt.Derived,
+func (s storedReceipt) receipt() plan.Receipt {
+	receipt := plan.Receipt{Strays: s.Strays, Refreshed: s.Refreshed, Derived: s.Derived}
+	for _, exception := range s.Exceptions {
+		receipt.Exceptions = append(receipt.Exceptions, plan.Exception{Path: loadPath(exception.Path), Value: exception.Value})
 	}
+	for _, repair := range s.Repaired {
+		receipt.Repaired = append(receipt.Repaired, plan.RepairedField(repair))
+	}
+	return receipt
+}
+
+func storeReceipt(r plan.Receipt) storedReceipt {
+	stored := storedReceipt{Format: receiptFormat, Strays: r.Strays, Refreshed: r.Refreshed, Derived: r.Derived}
+	for _, exception := range r.Exceptions {
+		stored.Exceptions = append(stored.Exceptions, storedException{storePath(exception.Path), exception.Value})
+	}
+	for _, repair := range r.Repaired {
+		stored.Repaired = append(stored.Repaired, storedRepair(repair))
+	}
+	return stored
+}
+
+func loadPath(steps []any) (path tree.Path) {
+	for _, step := range steps {
+		if index, isIndex := tree.Number(step); isIndex && index >= 0 {
+			path = path.Index(int(index))
+		} else {
+			path = path.Field(fmt.Sprint(step))
+		}
+	}
+	return path
+}
+
+func storePath(path tree.Path) (steps []any) {
+	for _, step := range path {
+		if step.IsItem {
+			steps = append(steps, step.Index)
+		} else {
+			steps = append(steps, step.Name)
+		}
+	}
+	return steps
+}
+
+func (r Record) encodeReceipt(secrets Secrets, redactor *Redactor) Document {
+	stored := storeReceipt(*r.Receipt)
+	stored.Cluster, stored.Unfinished, stored.Claim = r.Cluster, r.Unfinished, r.Claim
 	var out Document
 	for i, exception := range r.Receipt.Exceptions {
-		var path []any
-		for _, step := range exception.Path {
-			if step.IsItem {
-				path = append(path, step.Index)
-			} else {
-				path = append(path, step.Name)
-			}
-		}
-		stored.Exceptions = append(stored.Exceptions, storedException{path, exception.Value})
 		if secrets.Touch(exception.Path) {
 			out.Secrets = append(out.Secrets, tree.Fields("exceptions").Index(i))
 		}
-	}
-	for _, repair := range r.Receipt.Repaired {
-		stored.Repaired = append(stored.Repaired, storedRepair(repair))
 	}
 	if err := convert(stored, &out.Object); err != nil {
 		panic(err) // it holds JSON values only

@@ -39,7 +39,7 @@ type Record struct {
 func Decode(outputs, oldInputs Document) (Record, error) {
 	outputs = fromOldestShape(outputs)
 	r := Record{
-		Object: outputs, Sent: outputs.field(inputsKey),
+		Object: outputs, Sent: outputs.Field(inputsKey),
 		InitialAPIVersion: tree.String(outputs.Object, initialVersionKey),
 		FieldManager:      tree.String(outputs.Object, managerKey),
 	}
@@ -80,12 +80,12 @@ func (r Record) Encode(redactor *Redactor) Document {
 
 	out, stored := object.Underscored(), sent.Underscored()
 	out.Object[inputsKey] = stored.Object
-	out.Secrets = append(out.Secrets, stored.Secrets.under(tree.Fields(inputsKey))...)
+	out.Secrets = append(out.Secrets, stored.Secrets.Under(tree.Fields(inputsKey))...)
 	out.Object[initialVersionKey], out.Object[managerKey] = r.InitialAPIVersion, r.FieldManager
 	if r.Receipt != nil {
 		receipt := r.encodeReceipt(object.Secrets, redactor)
 		out.Object[receiptKey] = receipt.Object
-		out.Secrets = append(out.Secrets, receipt.Secrets.under(tree.Fields(receiptKey))...)
+		out.Secrets = append(out.Secrets, receipt.Secrets.Under(tree.Fields(receiptKey))...)
 	}
 	return out
 }

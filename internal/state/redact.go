@@ -51,6 +51,11 @@ func NewRedactor(current Document, others ...Document) *Redactor {
 	})}
 }
 
+// With returns a redactor that also covers other's secrets.
+func (r *Redactor) With(other *Redactor) *Redactor {
+	return &Redactor{needles: sync.OnceValue(func() []string { return slices.Concat(r.needles(), other.needles()) })}
+}
+
 func leafText(leaf any) string {
 	if number, ok := tree.Number(leaf); ok {
 		return strconv.FormatFloat(number, 'f', -1, 64)
@@ -121,6 +126,11 @@ func (r *Redactor) Finds(text string) bool {
 		}
 	}
 	return false
+}
+
+// Holds reports whether text is a part of some secret.
+func (r *Redactor) Holds(text string) bool {
+	return slices.ContainsFunc(r.needles(), func(needle string) bool { return strings.Contains(needle, text) })
 }
 
 // escapeAtEnd matches text whose last letter or digit only spells a character, as in \n.

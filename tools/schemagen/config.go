@@ -10,13 +10,14 @@ var configKeys = properties{
 	"cluster":           text("The kubeconfig's cluster to use."),
 	"namespace":         text("The namespace for objects that name none."),
 	"clusterIdentifier": text("A name for the cluster. While it stays the same, the provider takes the cluster to be the same."),
-	"driftPolicy":       text("What to do about drift: `repair` (the default) or `warn`."),
+	"driftPolicy":       text("What to do about drift: `repair` (the default), `strict` or `warn`."),
 	"fieldValidation":   text("What an unknown field gets: `warn` (the default) or `strict`, an error."),
 
 	"renderYamlToDirectory": text("Write manifests into this folder instead of a cluster."),
 	"alwaysRender":          toggle("Write every manifest on every run."),
 
 	"enableServerSideApply":       toggle("Let the server merge changes. The default is true."),
+	"enableHelmHooks":             toggle("Make a Chart run its install and upgrade hooks."),
 	"enablePatchForce":            toggle("Take over shared fields that the program changes."),
 	"enableConfigMapMutable":      toggle("Update a ConfigMap's data in place instead of replacing it."),
 	"enableSecretMutable":         toggle("Update a Secret's data in place instead of replacing it."),

@@ -43,6 +43,7 @@ type resourceSpec struct {
 	objectSpec
 	Inputs         properties  `json:"inputProperties"`
 	RequiredInputs []string    `json:"requiredInputs,omitempty"`
+	IsComponent    bool        `json:"isComponent,omitempty"`
 	ListInputs     *objectSpec `json:"listInputs,omitempty"`
 	Aliases        []alias     `json:"aliases,omitempty"`
 }
@@ -83,6 +84,8 @@ func newPackage(a *api) pulumiPackage {
 			b.addResource(list, named[list], "")
 		}
 	}
+	maps.Copy(b.Resources, composites())
+	maps.Copy(b.Types, helmTypes)
 	return b.pulumiPackage
 }
 

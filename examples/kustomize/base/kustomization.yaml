@@ -1,0 +1,3 @@
+configMapGenerator:
+  - name: settings
+    literals: [CURRENCY=EUR, LOG=debug]

@@ -1,0 +1,6 @@
+resources: [../base]
+namePrefix: production-
+configMapGenerator:
+  - name: settings
+    behavior: merge
+    literals: [LOG=warn]
