@@ -113,7 +113,7 @@ func TestCompatComposites(t *testing.T) {
 				composite("helm.sh/v3:Chart", "old-chart", "path: app, namespace: $NS, "+values, ""))
 		}
 		all := s.each("update", "file:$NS/file", "file:$NS-more/inner", "group:$NS/w", "directory:$NS/directory", "chart:$NS/chart", "release",
-			"old-file", "old-directory", "$NS/old-chart")
+			"old-file", "old-directory", "old-chart", "$NS/old-chart")
 		live := func() string { return s.field("cm,deploy", "items[*].metadata.uid") }
 		write("a")
 		s.official().up()
@@ -250,7 +250,7 @@ func (s *stack) recording() []byte {
 			delete(tree.Map(resource), key)
 		}
 	}
-	objects := tree.List(s.get("cm,secret,svc,deploy,sa --field-selector=metadata.name!=kube-root-ca.crt,metadata.name!=default"), "items")
+	objects := tree.List(s.get("cm,secret,svc,deploy,sa --field-selector=metadata.name!=default"), "items")
 	lines := func(items []any) string {
 		var texts []string
 		for _, item := range items {

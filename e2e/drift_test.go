@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/plumbline-dev/plumbline/e2e/testbed"
+	"github.com/plumbline-dev/plumbline/internal/tree"
 )
 
 func TestFourHandEditsReadAsADozenLines(t *testing.T) {
@@ -120,5 +121,37 @@ func TestAnObjectMadeAgainByHandIsTakenOver(t *testing.T) {
 		s.settled()
 		s.pulumi(destroy)
 		require.Nil(t, s.get("cm/settings"))
+	})
+}
+
+func TestStrictRemovesOnlyWhatWasAddedByHand(t *testing.T) {
+	inBothModes(t, func(t *testing.T, s *stack) {
+		s.set("driftPolicy", "strict")
+		s.declare(deployment("web", "image: 'web:1'"), configMap("settings", "foo: bar"), service("front", "ports: [{name: a, port: 80}]"))
+		s.mutate("deployments", "CREATE", func(tree.Object) []tree.Object {
+			return []tree.Object{{"op": "add", "path": "/spec/template/spec/containers/-", "value": tree.Object{"name": "injected", "image": "mesh"}}}
+		}, deployment("web", "image: a"), "injected")
+		s.up()
+		s.kubectl("rollout restart deploy/web")
+		s.kubectl("annotate deploy/web --field-manager=operator theirs=a")
+		s.settled()
+		const whole = "metadata.labels + metadata.annotations.theirs + spec + data"
+		state := func() string {
+			return s.field("deploy/web", whole) + s.field("cm/settings", whole) + s.field("svc/front", whole)
+		}
+		before := state()
+
+		s.kubectl("set env deploy/web --containers=web DEBUG=1")
+		s.kubectl("label deploy/web cm/settings debug=on")
+		s.patch("deploy/web", `[{op: add, path: /spec/template/spec/containers/-, value: {name: extra, image: shell}},
+			{op: add, path: /spec/template/spec/nodeSelector, value: {disk: ssd}}, {op: add, path: /spec/template/spec/containers/0/args, value: [a]}]`)
+		s.patch("svc/front", "[{op: add, path: /spec/ports/-, value: {name: b, port: 81}}]")
+		s.pipe("---\n"+configMap("settings", "foo: bar, added: a"), "apply -f -")
+		s.says(s.as(testbed.Reader).plans(ops{"web": "update", "settings": "update", "front": "update"}),
+			"env[name=DEBUG]: added by hand (kubectl-set, ", "containers[name=extra]: added by hand", "data.added: added by hand", "it will be removed")
+		s.says(s.plumbline(2, "drift"), "3 drifted")
+		s.up()
+		require.Equal(t, before, state())
+		s.settled()
 	})
 }

@@ -82,7 +82,7 @@ func (s *stack) tracked() {
 		}
 	}
 	for _, item := range tree.List(s.get("cm,svc,deploy,sa"), "items") {
-		if name := tree.String(item, "metadata", "name"); name != "kube-root-ca.crt" && name != "default" {
+		if name := tree.String(item, "metadata", "name"); name != "default" {
 			live = append(live, name+" "+tree.String(item, "metadata", "uid"))
 		}
 	}

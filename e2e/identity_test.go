@@ -61,7 +61,7 @@ func TestAForcedReplacementNeverLosesTheObject(t *testing.T) {
 		s.kubectl("get cm " + s.nameOf("auto") + " " + s.nameOf("generated"))
 		s.settled()
 		s.pulumi(destroy)
-		require.Empty(t, s.kubectl("get cm -o name --field-selector=metadata.name!=kube-root-ca.crt"))
+		require.Empty(t, s.kubectl("get cm -o name"))
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/plumbline-dev/plumbline/internal/provider"
+	"github.com/plumbline-dev/plumbline/internal/build"
 )
 
 // inEmptyHome returns a view of the stack whose Pulumi knows no plugin but those in bin, the YAML host among them.
@@ -29,7 +29,7 @@ func TestThePluginWorksFromPATH(t *testing.T) {
 	s.has("cm/settings", "data.foo", "bar")
 	version, err := s.command(bed.Plugin(), "--version").Output()
 	require.NoError(t, err)
-	s.says(string(version), provider.SDKVersion+"+plumbline.")
+	s.says(string(version), build.SDKVersion+"+plumbline.")
 }
 
 func TestAnArchiveInstallsIntoAnEmptyHome(t *testing.T) {
@@ -37,11 +37,11 @@ func TestAnArchiveInstallsIntoAnEmptyHome(t *testing.T) {
 	dist := t.TempDir()
 	output, err := exec.CommandContext(t.Context(), filepath.Join(toolbox.Root, "tools", "dist.sh"), dist, runtime.GOOS+"/"+runtime.GOARCH).CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	name := fmt.Sprintf("pulumi-resource-kubernetes-v%s-%s-%s.tar.gz", provider.SDKVersion, runtime.GOOS, runtime.GOARCH)
+	name := fmt.Sprintf("pulumi-resource-kubernetes-v%s-%s-%s.tar.gz", build.SDKVersion, runtime.GOOS, runtime.GOARCH)
 	archive := filepath.Join(dist, name)
 	require.Equal(t, fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(s.read(archive))), name), s.read(filepath.Join(dist, "checksums.txt")))
 
-	s.pulumi("plugin install resource kubernetes " + provider.SDKVersion + " --file " + archive)
+	s.pulumi("plugin install resource kubernetes " + build.SDKVersion + " --file " + archive)
 	s.up()
 	s.has("cm/settings", "data.foo", "bar")
 }

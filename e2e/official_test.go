@@ -81,7 +81,7 @@ var officialStories = map[string]story{
 // upInPlace runs up, which must leave the stack clean and every object the one that it was.
 func (s *stack) upInPlace() {
 	s.t.Helper()
-	const uids = "get cm,secret,svc,deploy,sa --field-selector=metadata.name!=kube-root-ca.crt,metadata.name!=default -o jsonpath={.items[*].metadata.uid}"
+	const uids = "get cm,secret,svc,deploy,sa --field-selector=metadata.name!=default -o jsonpath={.items[*].metadata.uid}"
 	before := s.kubectl(uids)
 	s.up()
 	require.Equal(s.t, before, s.kubectl(uids))

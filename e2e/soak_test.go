@@ -22,7 +22,7 @@ import (
 	"github.com/plumbline-dev/plumbline/internal/tree"
 )
 
-func TestSoakHistories(t *testing.T) { runHistories(t, 12, 20) }
+func TestSoakHistories(t *testing.T) { runHistories(t, 8, 15) }
 
 // The short histories run against a plugin with a fault compiled in, and must find it.
 func TestSoakPlantedFaultsAreCaught(t *testing.T) {

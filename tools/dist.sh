@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the plugin's archives and their checksums. Usage: tools/dist.sh FOLDER OS/ARCH...
+# Builds the archives of the plugin, each with the plumbline command, and their checksums. Usage: tools/dist.sh FOLDER OS/ARCH...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 out=$1 plugin=pulumi-resource-kubernetes
@@ -13,7 +13,7 @@ for platform in "$@"; do
 	os=${platform%/*} arch=${platform#*/}
 	archive=$plugin-v${version%%+*}-$os-$arch.tar.gz
 	echo "building $archive"
-	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags='-s -w' -o "$work/$platform/" ./cmd/$plugin
+	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags='-s -w' -o "$work/$platform/" ./cmd/...
 	cp LICENSE "$work/$platform"
 	(cd "$work/$platform" && tar -czf - -- *) >"$out/$archive"
 done

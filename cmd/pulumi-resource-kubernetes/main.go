@@ -7,8 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"regexp"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -16,11 +14,12 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
 
+	"github.com/plumbline-dev/plumbline/internal/build"
 	"github.com/plumbline-dev/plumbline/internal/provider"
 )
 
 func main() {
-	version, args := provider.Version(release()), os.Args[1:]
+	version, args := build.PluginVersion(), os.Args[1:]
 	if slices.Contains(args, "--version") || slices.Contains(args, "-version") {
 		fmt.Println(version)
 		return
@@ -48,15 +47,4 @@ func engineAddress(args []string) string {
 		return ""
 	}
 	return args[len(args)-1]
-}
-
-var notInSemver = regexp.MustCompile(`[^0-9A-Za-z.-]+`)
-
-// release is Plumbline's own version, as the Go toolchain stamps it.
-func release() string {
-	info, ok := debug.ReadBuildInfo()
-	if !ok || !strings.HasPrefix(info.Main.Version, "v") {
-		return "dev"
-	}
-	return notInSemver.ReplaceAllString(info.Main.Version[1:], ".")
 }

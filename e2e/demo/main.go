@@ -32,10 +32,13 @@ var script = []scene{
 		"kubectl -n shop delete service/web",
 	}},
 	{"Preview with read-only credentials, and no refresh", testbed.Reader, []string{"pulumi preview"}},
+	{"Ask who did it, without running the program", testbed.Reader, []string{"plumbline drift"}},
 	{"Repair", testbed.Admin, []string{"pulumi up --yes --skip-preview"}},
 	{"Check that nothing is left to do", testbed.Reader, []string{"pulumi preview --expect-no-changes"}},
 	{"Clean up", testbed.Admin, []string{"pulumi destroy --yes --skip-preview"}},
 }
+
+const driftFound = 2
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -71,8 +74,12 @@ func demo(ctx context.Context) (err error) {
 				command = exec.CommandContext(ctx, bed.Programs["pulumi"], append(words[1:], "--non-interactive")...)
 				command.Env = bed.Env(project, scene.user)
 			}
+			if words[0] == "plumbline" {
+				command = exec.CommandContext(ctx, bed.Command(), words[1:]...)
+				command.Env = bed.Env(project, scene.user)
+			}
 			command.Dir, command.Stdout, command.Stderr = project, os.Stdout, os.Stderr
-			if err := command.Run(); err != nil {
+			if err := command.Run(); err != nil && (words[0] != "plumbline" || command.ProcessState.ExitCode() != driftFound) {
 				return fmt.Errorf("%s: %w", line, err)
 			}
 		}

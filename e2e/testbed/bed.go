@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plumbline-dev/plumbline/internal/provider"
+	"github.com/plumbline-dev/plumbline/internal/build"
 )
 
 // Bed is a control plane, the Pulumi CLI and the checkout's plugin, in a temporary folder.
@@ -53,8 +53,11 @@ func (b *Bed) home() string { return filepath.Join(b.Dir, "pulumi-home") }
 // warning in every run.
 func (b *Bed) Plugin() string { return pluginIn(b.home()) }
 
+// Command is the path of the checkout's plumbline.
+func (b *Bed) Command() string { return filepath.Join(filepath.Dir(b.Plugin()), "plumbline") }
+
 func pluginIn(home string) string {
-	return filepath.Join(home, "plugins", "resource-kubernetes-v"+provider.SDKVersion, "pulumi-resource-kubernetes")
+	return filepath.Join(home, "plugins", "resource-kubernetes-v"+build.SDKVersion, "pulumi-resource-kubernetes")
 }
 
 func yamlHostIn(home string) string {

@@ -89,6 +89,7 @@ func (c *ControlPlane) start(ctx context.Context, ports []int) error {
 		return err
 	}
 	err = c.launch("kube-controller-manager", "--kubeconfig="+c.Kubeconfig(system), "--leader-elect=false", "--secure-port=0",
+		"--controllers=*,-root-ca-certificate-publisher-controller", // a namespace holds only what its test puts there
 		"--service-account-private-key-file="+c.file("sa.key"), "--kube-api-qps=500", "--kube-api-burst=1000")
 	if err != nil {
 		return err

@@ -208,10 +208,10 @@ func (b *Toolbox) NodeModules(ctx context.Context) (string, error) {
 	})
 }
 
-// BuildPlugin builds the checkout's plugin into dir.
+// BuildPlugin builds the checkout's plugin and command into dir.
 func (b *Toolbox) BuildPlugin(ctx context.Context, dir string) error {
 	return b.report("building the plugin", func() error {
-		command := exec.CommandContext(ctx, "go", "build", "-o", dir+string(filepath.Separator), "./cmd/pulumi-resource-kubernetes")
+		command := exec.CommandContext(ctx, "go", "build", "-o", dir+string(filepath.Separator), "./cmd/...")
 		command.Dir = b.Root
 		return run(command)
 	})

@@ -11,6 +11,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/lint/support"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/helmpath"
+	helmrelease "helm.sh/helm/v4/pkg/release/v1"
 	repo "helm.sh/helm/v4/pkg/repo/v1"
 
 	"github.com/plumbline-dev/plumbline/internal/tree"
@@ -76,4 +77,10 @@ func (l *Library) Seek(name, version string) Source {
 		}
 	}
 	return Source{Chart: name}
+}
+
+// Identify returns the same for two revisions with the same chart and values.
+func Identify(revision *helmrelease.Release) string {
+	c := revision.Chart
+	return Fingerprint(c.Name(), c.Metadata.Version, contents(c.Templates, c.Files), asHelmReads(revision.Config))
 }

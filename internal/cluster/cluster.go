@@ -35,7 +35,7 @@ type Cluster struct {
 	index      memo[struct{}, map[string]string]
 	documents  memo[string, *shape.Document]
 	shapes     memo[schema.GroupVersionKind, *shape.Type]
-	snapshots  memo[collection, map[string]tree.Object]
+	snapshots  memo[collection, *snapshot]
 	unrecorded memo[collection, map[string][]string]
 	scalers    memo[string, []any]
 	feeds      memo[collection, *feed]

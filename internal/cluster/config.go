@@ -6,9 +6,11 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -147,4 +149,14 @@ func caDigest(config *rest.Config) string {
 	}
 	sum := sha256.Sum256(block.Bytes)
 	return hex.EncodeToString(sum[:8])
+}
+
+// Contexts returns the names of the kubeconfig's contexts, sorted.
+func (c Config) Contexts() []string {
+	client, err := c.clientConfig()
+	if err != nil {
+		return nil
+	}
+	raw, _ := client.RawConfig()
+	return slices.Sorted(maps.Keys(raw.Contexts))
 }

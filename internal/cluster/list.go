@@ -24,6 +24,8 @@ type Page struct {
 	Items    []any
 	Version  string
 	Continue string // empty on the last page
+	// Remaining is the server's estimate, if it gives one.
+	Remaining int
 }
 
 // ListPage makes one request.
@@ -42,7 +44,8 @@ func (c *Cluster) ListPage(ctx context.Context, q Query) (Page, error) {
 			request.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
 		}
 	})
-	return Page{tree.List(list, "items"), tree.String(list, "metadata", "resourceVersion"), tree.String(list, "metadata", "continue")}, err
+	remaining, _ := tree.Number(tree.Get(list, "metadata", "remainingItemCount"))
+	return Page{tree.List(list, "items"), tree.String(list, "metadata", "resourceVersion"), tree.String(list, "metadata", "continue"), int(remaining)}, err
 }
 
 // Find returns what a query selects, in one request. With a name it needs no permission to list.

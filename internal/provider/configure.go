@@ -93,12 +93,11 @@ func (s *Server) Configure(_ context.Context, req *rpc.ConfigureRequest) (*rpc.C
 	if len(problems) > 0 {
 		return nil, errors.Join(problems...)
 	}
-	s.provider.Store(c.provider(s.version, req.GetUrn(), req.GetId()))
+	s.provider.Store(c.provider(c.cluster(s.version), req.GetUrn(), req.GetId()))
 	return &rpc.ConfigureResponse{AcceptSecrets: true, SupportsPreview: true, SupportsAutonamingConfiguration: true}, nil
 }
 
-func (c config) provider(version, urn, id string) *provider {
-	connection := c.cluster(version)
+func (c config) provider(connection cluster.Config, urn, id string) *provider {
 	manager := resource.NewManager(cluster.New(connection), c.settings(id))
 	charts := &chart.Library{Paths: chart.Paths{
 		Plugins: c.text("helmReleaseSettings.pluginsPath"), RegistryConfig: c.text("helmReleaseSettings.registryConfigPath"),

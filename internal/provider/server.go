@@ -16,15 +16,12 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/plumbline-dev/plumbline/internal/build"
 	"github.com/plumbline-dev/plumbline/internal/component"
 	"github.com/plumbline-dev/plumbline/internal/release"
 	"github.com/plumbline-dev/plumbline/internal/resource"
 	"github.com/plumbline-dev/plumbline/internal/schema"
 )
-
-// SDKVersion is the newest published SDK that the plugin is tested with. The engine warns about a
-// plugin that reports less than the program's SDK.
-const SDKVersion = "4.34.2"
 
 // largestMessage is the engine's own limit.
 const largestMessage = 400 << 20
@@ -61,9 +58,6 @@ func (s *Server) stopWaiting() {
 		p.releases.Objects.Cancel()
 	}
 }
-
-// Version returns what the plugin reports for a release of Plumbline.
-func Version(own string) string { return SDKVersion + "+plumbline." + own }
 
 // Serve listens on loopback, announces the port on out, and serves until ctx ends.
 // engineAddress may be empty, if the engine is going to attach.
@@ -122,7 +116,7 @@ func (s *Server) GetSchema(_ context.Context, req *rpc.GetSchemaRequest) (*rpc.G
 	if req.GetVersion() != 0 {
 		return nil, fmt.Errorf("schema version %d is not supported", req.GetVersion())
 	}
-	text, err := schema.Package(SDKVersion)
+	text, err := schema.Package(build.SDKVersion)
 	return &rpc.GetSchemaResponse{Schema: text}, err
 }
 

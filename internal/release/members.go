@@ -78,6 +78,9 @@ func (c *call) sent(r record) ([]manifest.Object, error) {
 		}
 		for _, o := range objects {
 			o.Secrets = slices.Concat(o.Secrets, r.members[memberKey(o)].SecretPaths())
+			if r.Digest == "" && r.inputs.Secrets.Touch(tree.Fields("values")) {
+				o.Conceal() // nothing says where the chart has put the secret values
+			}
 			if i, seen := positions[o.Key()]; seen {
 				o.Object = c.batch.Overlay(all[i].Object, o.Object)
 				all[i] = o

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	receiptKey = "__plumbline"
+	receiptKey = state.ReceiptKey
 	// receiptFormat rises only with a change that older releases of Plumbline would misread.
 	receiptFormat = 1
 )
@@ -63,6 +63,9 @@ func decode(stored resource.Stored) (r record, err error) {
 	r.Revision = int(revision)
 	if err = tree.Decode(tree.Map(outputs, receiptKey), &r.receipt); err == nil && r.Members != "" {
 		err = json.Unmarshal([]byte(r.Members), &r.members)
+	}
+	if tree.IsUnknown(tree.Get(outputs, receiptKey, "members")) {
+		r.Digest = "" // as if the official provider had written it
 	}
 	if err != nil {
 		return r, fmt.Errorf("%s: the output %s in its state is damaged; remove it with `pulumi stack export` and `import`: %w", r.spec, receiptKey, err)

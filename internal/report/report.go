@@ -53,6 +53,9 @@ func block(heading string, lines []string) string {
 	if extra := len(lines) - mostLines; extra > 1 {
 		lines = append(lines[:mostLines], fmt.Sprintf("and %d more", extra))
 	}
+	for i, line := range lines {
+		lines[i] = strings.ReplaceAll(line, "\n", `\n`) // a key in the cluster must not forge a line
+	}
 	return heading + "\n  " + strings.Join(lines, "\n  ")
 }
 
@@ -123,7 +126,7 @@ func (r Report) fate() string {
 }
 
 func (r Report) findingLines(f plan.Finding, now time.Time) []string {
-	by := attribution(f.By, now)
+	by := Attribution(f.By.Name, f.By.Time, now)
 	switch f.Verdict {
 	case plan.Added:
 		if f.Repair {
@@ -152,14 +155,15 @@ func (r Report) findingLines(f plan.Finding, now time.Time) []string {
 	return lines
 }
 
-func attribution(m ownership.Manager, now time.Time) string {
+// Attribution words who holds a value, and since when. It returns "" for nobody.
+func Attribution(manager string, at, now time.Time) string {
 	switch {
-	case m.Name == "":
+	case manager == "":
 		return ""
-	case m.Time.IsZero():
-		return " (" + m.Name + ")"
+	case at.IsZero():
+		return " (" + manager + ")"
 	}
-	return fmt.Sprintf(" (%s, %s ago)", m.Name, duration.ShortHumanDuration(max(now.Sub(m.Time), 0)))
+	return fmt.Sprintf(" (%s, %s ago)", manager, duration.ShortHumanDuration(max(now.Sub(at), 0)))
 }
 
 // Holder names a field manager in a sentence.

@@ -126,3 +126,6 @@ func Plain(text string) string {
 	}
 	return out.String()
 }
+
+// Line is Plain for text that must stay on its line.
+func Line(text string) string { return strings.ReplaceAll(Plain(text), "\n", `\n`) }

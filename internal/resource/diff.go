@@ -85,11 +85,20 @@ func (e *existing) difference(p *plan.Plan) Difference {
 	}
 }
 
+// observer reads from the snapshots.
+func (m *Manager) observer(e *existing) getter {
+	recorded := e.record.Object.Object
+	if tree.HasUnknown(recorded) {
+		recorded = nil
+	}
+	return func(ctx context.Context, ref cluster.Ref) (tree.Object, error) {
+		return m.cluster.Observe(ctx, ref, recorded)
+	}
+}
+
 // observe is look for planning. It does without the live object where that cannot be had.
 func (m *Manager) observe(ctx context.Context, e *existing) error {
-	err := m.look(ctx, e, func(ctx context.Context, ref cluster.Ref) (tree.Object, error) {
-		return m.cluster.Observe(ctx, ref, e.record.Object.Object)
-	})
+	err := m.look(ctx, e, m.observer(e))
 	switch {
 	case cluster.IsUnreachable(err):
 		e.Log.WarnRun(fmt.Sprintf("drift was not checked: %v", err))
@@ -105,7 +114,10 @@ func (m *Manager) observe(ctx context.Context, e *existing) error {
 }
 
 func (e *existing) worded(p *plan.Plan) report.Report {
-	secrets := slices.Concat(e.declared.WithSecretData().Secrets, e.record.Sent.Secrets)
+	secrets := e.declared.WithSecretData().Secrets
+	if e.member != nil {
+		secrets = slices.Concat(secrets, e.member.Sent.Secrets) // its old values are shown too
+	}
 	return report.Report{Object: e.address.String(), Plan: p, Live: e.live, Secrets: secrets, Redactor: e.Redactor}
 }
 

@@ -44,7 +44,7 @@ func (r *Record) decodeReceipt(value any) error {
 	}
 	var stored storedReceipt
 	if err := convert(value, &stored); err != nil {
-		return fmt.Errorf("the output %s in its state is damaged; remove it with `pulumi stack export` and `import`: %w", receiptKey, err)
+		return fmt.Errorf("the output %s in its state is damaged; remove it with `pulumi stack export` and `import`: %w", ReceiptKey, err)
 	}
 	r.Cluster, r.Unfinished, r.Claim = stored.Cluster, stored.Unfinished, stored.Claim
 	r.Receipt = new(stored.receipt())

@@ -15,7 +15,8 @@ const (
 	inputsKey         = "__inputs"
 	initialVersionKey = "__initialApiVersion"
 	managerKey        = "__fieldManager"
-	receiptKey        = "__plumbline"
+	// ReceiptKey is ours.
+	ReceiptKey = "__plumbline"
 )
 
 // Record is what state holds of one object.
@@ -43,7 +44,7 @@ func Decode(outputs, oldInputs Document) (Record, error) {
 		InitialAPIVersion: tree.String(outputs.Object, initialVersionKey),
 		FieldManager:      tree.String(outputs.Object, managerKey),
 	}
-	if err := r.decodeReceipt(outputs.Object[receiptKey]); err != nil {
+	if err := r.decodeReceipt(outputs.Object[ReceiptKey]); err != nil {
 		return Record{}, err
 	}
 
@@ -84,8 +85,8 @@ func (r Record) Encode(redactor *Redactor) Document {
 	out.Object[initialVersionKey], out.Object[managerKey] = r.InitialAPIVersion, r.FieldManager
 	if r.Receipt != nil {
 		receipt := r.encodeReceipt(object.Secrets, redactor)
-		out.Object[receiptKey] = receipt.Object
-		out.Secrets = append(out.Secrets, receipt.Secrets.Under(tree.Fields(receiptKey))...)
+		out.Object[ReceiptKey] = receipt.Object
+		out.Secrets = append(out.Secrets, receipt.Secrets.Under(tree.Fields(ReceiptKey))...)
 	}
 	return out
 }
