@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -44,5 +45,27 @@ func jsonNodes(content []byte) ([]*yaml.Node, bool) {
 		if parent.Content = append(parent.Content, node); len(open) > MaxDepth+2 {
 			return open[0].Content, true // enough for the converter to refuse it
 		}
+	}
+}
+
+// jsonStart tells JSON from YAML in flow style, and from a template.
+var jsonStart = regexp.MustCompile(`^[\s[]*\{\s*"`)
+
+// jsonValues splits a text that begins as JSON does, or says on which line it stops being JSON.
+func jsonValues(content []byte) (values [][]byte, line int, err error) {
+	if !jsonStart.Match(content) {
+		return nil, 0, nil
+	}
+	for decoder := json.NewDecoder(bytes.NewReader(content)); ; {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
+			return values, 0, nil
+		} else if err != nil {
+			if syntax, is := errors.AsType[*json.SyntaxError](err); is {
+				content = content[:min(int(syntax.Offset), len(content))]
+			}
+			return nil, 1 + bytes.Count(bytes.TrimRight(content, "\n"), []byte("\n")), err
+		}
+		values = append(values, value)
 	}
 }

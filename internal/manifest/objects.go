@@ -82,10 +82,19 @@ func Objects(d Document, secrets state.Secrets) ([]Object, error) {
 		return nil, fmt.Errorf("%s is %w", d.Where(nil), ErrUnknown)
 	case d.Value == nil || isObject && len(object) == 0:
 		return nil, nil
-	case kind == "List" || strings.HasSuffix(kind, "List") && hasItems:
+	case kind == "List" || strings.HasSuffix(kind, "List") && hasItems && object["spec"] == nil: // a custom kind's name may end so too
 		items = tree.Fields("items")
-		if _, isList := object["items"].([]any); !isList && object["items"] != nil {
-			return nil, fmt.Errorf("%s: the items of a %s must be a list", d.Where(items), kind)
+		if tree.IsUnknown(object["items"]) {
+			return nil, fmt.Errorf("the items of %s are %w", d.Where(nil), ErrUnknown)
+		}
+		if _, isList := object["items"].([]any); !hasItems || !isList && object["items"] != nil {
+			return nil, fmt.Errorf("%s: a %s must have items, which are a list", d.Where(items), kind)
+		}
+		for _, item := range tree.List(object, "items") {
+			// The API server leaves these out of the items of a list of one kind.
+			if item := tree.Map(item); kind != "List" && len(item) > 0 && item["kind"] == nil && item["apiVersion"] == nil {
+				item["apiVersion"], item["kind"] = object["apiVersion"], strings.TrimSuffix(kind, "List")
+			}
 		}
 	case isObject:
 		return single(d, secrets)
@@ -126,7 +135,7 @@ func single(d Document, secrets state.Secrets) ([]Object, error) {
 	for _, path := range []tree.Path{tree.Fields("apiVersion"), tree.Fields("kind"), tree.Fields("metadata", "name"), tree.Fields("metadata", "namespace")} {
 		value := path.In(o.Object)
 		text, isText := value.(string)
-		switch optional := path.String() == "metadata.namespace" || isHook; {
+		switch optional := path.String() == "metadata.namespace" || isHook && path.String() == "metadata.name"; {
 		case tree.IsUnknown(value) || tree.IsUnknown(o.Object["metadata"]):
 			return nil, fmt.Errorf("the %s of %s is %w", path, d.Where(nil), ErrUnknown)
 		case value != nil && !isText:

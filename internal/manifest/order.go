@@ -77,6 +77,9 @@ func Dependencies(objects []Object) ([][]int, error) {
 	crds := map[schema.GroupKind]int{}
 	for i, o := range objects {
 		crds[o.Defines()] = i
+		if o.Key().Kind == Namespace { // templates often give one a namespace, which the server ignores
+			positions[Key{Kind: Namespace, Name: o.Key().Name}] = i
+		}
 	}
 	needs := make([][]int, len(objects))
 	for i, o := range objects {

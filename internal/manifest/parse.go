@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
+	"sort"
 	"strings"
 	"unicode/utf8"
 
@@ -39,19 +39,29 @@ func (d Document) Where(path tree.Path) string {
 func (d Document) at(path tree.Path) Document {
 	d.Value = path.In(d.Value)
 	for _, step := range path {
-		if d.node == nil {
+		child := childOf(d.node, step)
+		if child == nil {
 			break
 		}
-		parent := resolved(d.node)
-		for i, child := range parent.Content {
-			if parent.Kind == yaml.SequenceNode && step.IsItem && i == step.Index {
-				d.node = child
-			} else if parent.Kind == yaml.MappingNode && i%2 == 0 && child.Value == step.Name {
-				d.node = parent.Content[i+1]
-			}
-		}
+		d.node = child
 	}
 	return d
+}
+
+func childOf(parent *yaml.Node, step tree.Step) *yaml.Node {
+	if parent == nil {
+		return nil
+	}
+	parent = resolved(parent)
+	if parent.Kind == yaml.SequenceNode && step.IsItem && step.Index < len(parent.Content) {
+		return parent.Content[step.Index]
+	}
+	for i := len(parent.Content) - 2; i >= 0 && parent.Kind == yaml.MappingNode && !step.IsItem; i -= 2 {
+		if parent.Content[i].Value == step.Name {
+			return parent.Content[i+1]
+		}
+	}
+	return nil
 }
 
 func resolved(node *yaml.Node) *yaml.Node {
@@ -61,42 +71,53 @@ func resolved(node *yaml.Node) *yaml.Node {
 	return node
 }
 
-var (
-	// The parser wants "---" after "...", and knows no version but 1.1. Neither mark can be a part of a value.
-	documentEnd      = regexp.MustCompile(`(?m)^\.\.\.([ \t\r]|$)`)
-	versionDirective = regexp.MustCompile(`(?m)^%YAML `)
-)
+// The parser wants "---" after "...". The mark cannot be a part of a value.
+var documentEnd = regexp.MustCompile(`^\.\.\.([ \t\n]|$)`)
 
-// Plain returns text as UTF-8 with each document opened by "---". It keeps the lines' numbers.
+// Plain returns text as UTF-8 with LF, and each document opened by "---". It keeps the lines' numbers.
 func Plain(content []byte) ([]byte, error) {
 	content, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content)
 	if err != nil {
 		return nil, err
 	}
-	// Files that were joined may each have begun with a byte order mark.
-	content = bytes.ReplaceAll(content, []byte("\n\uFEFF"), []byte("\n"))
-	return versionDirective.ReplaceAll(documentEnd.ReplaceAll(content, []byte("---$1")), []byte("#")), nil
+	content = bytes.ReplaceAll(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	plain := make([]byte, 0, len(content))
+	for line := range bytes.Lines(content) {
+		line = bytes.TrimLeft(line, "\uFEFF")        // files that were joined may each have begun with a byte order mark
+		if bytes.HasPrefix(line, []byte("%YAML ")) { // the parser knows no version but 1.1
+			line[0] = '#'
+		} else if documentEnd.Match(line) {
+			copy(line, "---")
+		}
+		plain = append(plain, line...)
+	}
+	return plain, nil
 }
 
-// Parse returns the documents that are not empty. It reads scalars as kubectl does.
+// Parse returns the documents that are not empty. It reads scalars as kubectl does. warn may be nil.
 func Parse(text Text, warn func(string)) ([]Document, error) {
 	if len(text.Content) > MaxBytes {
-		return nil, fmt.Errorf("%s is larger than %d MiB; split it", text.Name, MaxBytes>>20)
+		return nil, tooLarge(text.Name)
 	}
 	content, err := Plain(text.Content)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", text.Name, err)
 	}
-	for number, line := range bytes.Split(content, []byte("\n")) {
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf("%s:%d: this is not UTF-8; save the file as UTF-8, or as UTF-16 with a byte order mark", text.Name, number+1)
+	number := 0
+	for line := range bytes.Lines(content) {
+		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			return nil, fmt.Errorf("%s:%d: this is not UTF-8; save the file as UTF-8, or as UTF-16 with a byte order mark", text.Name, number)
 		}
 	}
 	nodes, isJSON := jsonNodes(content)
 	if !isJSON {
-		if nodes, err = yamlNodes(content); err != nil {
-			return nil, syntaxError(text.Name, content, err)
+		unread := bytes.NewReader(content)
+		if nodes, err = yamlNodes(unread); err != nil {
+			return nil, syntaxError(text.Name, content, len(content)-unread.Len(), err)
 		}
+	}
+	if warn == nil {
+		warn = func(string) {}
 	}
 	var documents []Document
 	c := converter{text: text, warn: warn}
@@ -112,9 +133,9 @@ func Parse(text Text, warn func(string)) ([]Document, error) {
 	return documents, nil
 }
 
-func yamlNodes(content []byte) ([]*yaml.Node, error) {
+func yamlNodes(content io.Reader) ([]*yaml.Node, error) {
 	var nodes []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
+	for decoder := yaml.NewDecoder(content); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return nodes, nil
@@ -126,22 +147,67 @@ func yamlNodes(content []byte) ([]*yaml.Node, error) {
 }
 
 var (
-	parserError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	parserError = regexp.MustCompile(`^(?:yaml: )?(?:line \d+: )?(.*)`)
+	openQuote   = strings.NewReplacer("found unexpected document indicator", "a quote is not closed", "found unexpected end of stream", "a quote is not closed")
 	tabIndent   = regexp.MustCompile(`^ *\t`)
 )
 
-func syntaxError(name string, content []byte, err error) error {
-	parts := parserError.FindStringSubmatch(err.Error())
-	if parts == nil {
-		return fmt.Errorf("%s: %w", name, err)
+// syntaxError explains the parser's error, which it met within the first read bytes.
+func syntaxError(name string, content []byte, read int, err error) error {
+	cause := parserError.FindStringSubmatch(openQuote.Replace(err.Error()))[1]
+	rest, _, _ := bytes.Cut(content[read:], []byte("\n"))
+	line := faultyLine(content[:min(read+len(rest)+1, len(content))])
+	if _, jsonLine, err := jsonValues(content); err != nil && jsonLine >= line {
+		return fmt.Errorf("%s:%d: not valid JSON: %w", name, jsonLine, err)
 	}
-	line, _ := strconv.Atoi(parts[1])
-	lines := strings.Split(string(content), "\n")
-	// The parser may name the line on which the value before the tab began.
-	for i := max(line-1, 0); i < min(line+1, len(lines)); i++ {
-		if tabIndent.MatchString(lines[i]) {
-			return fmt.Errorf("%s:%d: this line is indented with a tab; YAML takes spaces only", name, i+1)
+	if tabIndent.Match(lineAt(content, line)) && (strings.Contains(cause, "tab") || strings.Contains(cause, "cannot start any token")) {
+		return fmt.Errorf("%s:%d: this line is indented with a tab; YAML takes spaces only", name, line)
+	}
+	for _, slip := range slips { // the parser may notice one only on the next line
+		for number := line; number >= max(line-1, 1); number-- {
+			if slip.pattern.Match(lineAt(content, number)) {
+				return fmt.Errorf("%s:%d: not valid YAML: %s; line %d has %s", name, line, cause, number, slip.what)
+			}
 		}
 	}
-	return fmt.Errorf("%s:%d: not valid YAML: %s", name, max(line, 1), parts[2])
+	return fmt.Errorf("%s:%d: not valid YAML: %s", name, line, cause)
+}
+
+// slips come with text that was pasted, and the parser's words do not lead to them.
+var slips = []struct {
+	pattern *regexp.Regexp
+	what    string
+}{
+	{regexp.MustCompile(`(^ *|[:-])\x{A0}`), "a no-break space in place of a space"},
+	{regexp.MustCompile("^```"), "a Markdown fence"},
+	{regexp.MustCompile(`^\s*/[/*]`), "a comment of a kind that neither JSON nor YAML has"},
+}
+
+func lineAt(content []byte, number int) []byte {
+	for line := range bytes.Lines(content) {
+		if number--; number == 0 {
+			return line
+		}
+	}
+	return nil
+}
+
+// faultyLine seeks the fewest lines that fail as all of content does, because the line that the parser
+// names is where the enclosing block began, or the one before that, or none.
+func faultyLine(content []byte) int {
+	failure := func(end int) string {
+		// With a line in front, the message is the same wherever the text ends.
+		_, err := yamlNodes(io.MultiReader(strings.NewReader("\n"), bytes.NewReader(content[:end])))
+		return openQuote.Replace(fmt.Sprint(err))
+	}
+	ends := []int{0}
+	for line := range bytes.Lines(content) {
+		ends = append(ends, ends[len(ends)-1]+len(line))
+	}
+	whole, last := failure(len(content)), len(ends)-1
+	first := last - 1
+	for step := 2; first > 0 && failure(ends[first]) == whole; step *= 2 { // the fault is near the end, and each try is costly
+		first, last = max(first-step, 0), first
+	}
+	return first + 1 + sort.Search(last-first-1, func(i int) bool { return failure(ends[first+1+i]) == whole })
 }

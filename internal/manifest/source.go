@@ -61,7 +61,14 @@ func Fetch(ctx context.Context, location string) (Text, error) {
 	if err != nil {
 		return text, fmt.Errorf("cannot read %s: %w", text.Name, err)
 	}
+	if len(text.Content) > MaxBytes {
+		return Text{Name: text.Name}, tooLarge(text.Name)
+	}
 	return text, nil
+}
+
+func tooLarge(name string) error {
+	return fmt.Errorf("%s is larger than %d MiB; split it", name, MaxBytes>>20)
 }
 
 var downloads = &http.Client{Timeout: 5 * time.Minute}
