@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/google/go-containerregistry/pkg/registry"
 	"github.com/stretchr/testify/require"
 
@@ -205,4 +206,23 @@ func TestChartsComeFromEverySource(t *testing.T) {
 		s.fails("preview", want)
 	}
 	s.keeps("open-sesame")
+}
+
+func TestOnlyAChartWithAGoodSignatureIsVerified(t *testing.T) {
+	s := newStack(t)
+	keyring := func(name string) string {
+		signer, err := openpgp.NewEntity(name, "", "", nil)
+		require.NoError(t, err)
+		var key strings.Builder
+		require.NoError(t, signer.SerializePrivate(&key, nil))
+		return s.write(name+".gpg", key.String())
+	}
+	signers, others := keyring("signer"), keyring("other")
+	s.chart("app", "settings.yaml", configMap(`"{{ .Release.Name }}"`, ""))
+	s.helm("package app --sign --key=signer --keyring=" + signers)
+	s.declare(composite("helm.sh/v3:Release", "r", "chart: app-1.0.0.tgz, verify: true, keyring: "+signers, ""),
+		composite("helm.sh/v4:Chart", "c", `chart: app-1.0.0.tgz, verify: true, keyring: {"fn::fileAsset": signer.gpg}`, ""))
+	s.plans(s.each("create", "r", "c", "c:$NS/c"))
+	s.edit(signers, others)
+	s.fails("preview", "signature")
 }

@@ -240,3 +240,30 @@ func TestTheRemainingInputsOfARelease(t *testing.T) {
 	s.edit("resetValues", "lint")
 	s.fails("preview", "lint: ")
 }
+
+func TestAReleaseCanSkipStepsAndReuseAName(t *testing.T) {
+	s := newStack(t)
+	s.chart("app", "hook.yaml", configMap("hook, annotations: {helm.sh/hook: pre-install}", ""), "settings.yaml", configMap("settings", "key: {{ .Values.key }}"))
+	s.helm("install app ./app --set=key=a --no-hooks")
+	s.helm("uninstall app --keep-history")
+	s.write("app/crds/widgets.yaml", s.expand(widgetCRD))
+	s.declare(composite("helm.sh/v3:Release", "app", "name: app, chart: ./app, skipCrds: true, disableWebhooks: true, values: {key: 1}", ""))
+	s.fails(up, "If it has failed or was uninstalled, set replace")
+	s.edit("skipCrds", "replace: true, disableOpenapiValidation: true, skipCrds")
+	s.fails(up, "cannot create ConfigMap $NS/settings") // from the server, since nothing checked it first
+	s.edit("key: 1", "key: b")
+	s.up()
+	require.Equal(t, "uninstalled failed deployed", s.revisions("app"))
+	require.Empty(t, s.kubectl("get --ignore-not-found cm/hook crd/"+widgets))
+
+	s.says(s.pulumi(up+" --replace "+s.urn("app")), "was not replaced but upgraded")
+	s.has("cm/settings", "data.key", "b")
+}
+
+func TestPulumiImportWritesAReleasesProgram(t *testing.T) {
+	s := newStack(t)
+	s.chart("app", "token.yaml", object("v1", "Secret", "token", "stringData: {url: 'db://me:{{ .Values.password }}@host'}"))
+	s.helm("install app ./app --set=password=first-hush,open=visible")
+	s.says(s.pulumi("import --yes kubernetes:helm.sh/v3:Release app $NS/app"), "chart: app", "open: visible")
+	require.NotContains(t, s.read(s.stateFile()), "first-hush")
+}

@@ -190,11 +190,43 @@ func TestAPostRendererChangesTheObjectsOrSaysWhyNot(t *testing.T) {
 	require.Equal(t, "b", rendered.Objects[0].Key().Name)
 	for want, command := range map[string][]string{
 		"exit status 3\nbroken":           {"sh", "-c", "cat; echo broken >&2; exit 3"},
-		"printed nothing":                 {"true"},
+		"printed no object":                 {"true"},
 		"this is not a Kubernetes object": {"echo", "done"},
 		"missing failed":                  {filepath.Join(t.TempDir(), "missing")},
 	} {
 		_, _, err := render(t, configMap, Request{PostRenderer: command})
 		require.ErrorContains(t, err, want)
 	}
+}
+
+func TestASecretKeyIsCoveredByItsMapping(t *testing.T) {
+	// A mark on the value leaves the key readable in state.
+	require.True(t, requireMarked(t, "hunter2", "{ {{ .Values.s }}: a }").Cover(testkit.Path("x")))
+}
+
+func TestASecretThatAlteringMissesIsMarked(t *testing.T) {
+	for name, c := range map[string][2]string{
+		"a key of an empty mapping": {"hunter2", "{ {{ .Values.s }}: {} }"},
+		"a key of a null":           {"hunter2", "{ {{ .Values.s }}: null }"},
+		"punctuation, hashed":       {"'!#%&*+'", "{{ sha256sum .Values.s }}"},
+	} {
+		t.Run(name, func(t *testing.T) { requireMarked(t, c[0], c[1]) })
+	}
+}
+
+func TestAHookInAListIsNotCalledLeftOut(t *testing.T) {
+	rendered, warnings, err := render(t, "apiVersion: v1\nkind: List\nitems:\n- {apiVersion: v1, kind: Pod, metadata: {name: a, annotations: {helm.sh/hook: pre-install}}}", Request{})
+	require.NoError(t, err)
+	require.False(t, len(rendered.Objects) == 1 && len(warnings) > 0, "it is deployed, yet: %v", warnings)
+}
+
+func TestAnUnknownPhaseIsNamedBesideAHookOfTheSameName(t *testing.T) {
+	_, warnings, err := render(t, hook("Pod", "a", "pre-instal")+hook("Pod", "a", "pre-upgrade"), Request{})
+	require.NoError(t, err)
+	require.Len(t, warnings, 1)
+}
+
+func TestAPostRendererThatPrintsNoObjectIsRefused(t *testing.T) {
+	_, _, err := render(t, configMap, Request{PostRenderer: []string{"echo", "---"}})
+	require.ErrorContains(t, err, "delete every object")
 }

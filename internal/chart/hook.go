@@ -3,6 +3,7 @@ package chart
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,17 +86,20 @@ func InPhase(hooks []Hook, phase string) []Hook {
 	return hooks
 }
 
+var knownPhases = regexp.MustCompile(`^((pre|post)-(install|upgrade|rollback|delete)|test|test-success)$`)
+
 // warnOfUnknownHooks names what Helm drops without a word: a hook with a phase that it does not know.
-func (r renderer) warnOfUnknownHooks(files map[string]string, kept []*helmrelease.Hook) {
+func (r renderer) warnOfUnknownHooks(files map[string]string) {
 	for name, content := range files {
 		if !strings.Contains(content, helmrelease.HookAnnotation) {
 			continue
 		}
 		objects, _ := manifest.Read(rendered(name, content), func(string) {})
 		for _, o := range objects {
-			isKept := slices.ContainsFunc(kept, func(h *helmrelease.Hook) bool { return h.Name == o.Key().Name && h.Kind == o.Kind().Kind })
-			if phases := o.Annotation(helmrelease.HookAnnotation); phases != "" && !isKept {
-				r.Warn(fmt.Sprintf("%s: the hook %s is left out, because Helm does not know the phase %s", name, o.Key(), phases))
+			for _, phase := range (Hook{o}).Phases() {
+				if !knownPhases.MatchString(phase) {
+					r.Warn(fmt.Sprintf("%s: the hook %s is left out, because Helm does not know the phase %s", name, o.Key(), phase))
+				}
 			}
 		}
 	}

@@ -196,7 +196,7 @@ func (r renderer) assemble(ctx context.Context, files map[string]string) ([]*hel
 	if err != nil {
 		return nil, "", err
 	}
-	r.warnOfUnknownHooks(files, hooks)
+	r.warnOfUnknownHooks(files)
 	var text bytes.Buffer
 	for _, part := range sorted {
 		fmt.Fprintf(&text, "%s%s\n%s\n", sourceComment, part.Name, part.Content)
@@ -208,8 +208,8 @@ func (r renderer) assemble(ctx context.Context, files map[string]string) ([]*hel
 	hadInput := text.Len() > 0
 	command.Stdin, command.Stderr = &text, complaints
 	output, err := command.Output()
-	if err == nil && hadInput && len(bytes.TrimSpace(output)) == 0 {
-		err = errors.New("it printed nothing, which would delete every object")
+	if objects, unreadable := ObjectsOf(string(output), func(string) {}); err == nil && unreadable == nil && hadInput && len(objects) == 0 {
+		err = errors.New("it printed no object, which would delete every object")
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("the post-renderer %s failed: %w\n%s", r.PostRenderer[0], err, complaints)

@@ -35,13 +35,36 @@ func (r renderer) markSecrets(ctx context.Context, rendered Rendered) {
 			o.Conceal()
 			continue
 		}
-		tree.Leaves(o.Object, nil, func(path tree.Path, leaf any) {
-			text, _ := leaf.(string)
-			if !plan.IsIdentity(path) && !o.Secrets.Cover(path) && (!tree.Equal(leaf, path.In(twin)) || redactor.Finds(text)) {
+		for _, path := range differing(o.Object, twin, nil, redactor) {
+			if len(path) < 2 && (len(path) == 0 || path[0].Name == "metadata") {
+				o.Conceal()
+			} else if !plan.IsIdentity(path) && !o.Secrets.Cover(path) {
 				o.Secrets = append(o.Secrets, path)
 			}
-		})
+		}
 	}
+}
+
+// differing returns the places at which value is not as its twin, or holds a secret. Where the keys differ, that is the whole mapping.
+func differing(value, twin any, at tree.Path, redactor *state.Redactor) (paths []tree.Path) {
+	switch value := value.(type) {
+	case tree.Object:
+		if len(tree.Keys(value, tree.Map(twin))) > len(tree.Map(twin)) {
+			return []tree.Path{at}
+		}
+		for key, child := range value {
+			paths = append(paths, differing(child, tree.Get(twin, key), at.Field(key), redactor)...)
+		}
+	case []any:
+		for i, item := range value {
+			paths = append(paths, differing(item, tree.Path{}.Index(i).In(twin), at.Index(i), redactor)...)
+		}
+	default:
+		if text, _ := value.(string); !tree.Equal(value, twin) || redactor.Finds(text) {
+			return []tree.Path{at}
+		}
+	}
+	return paths
 }
 
 func (r Rendered) all() []*manifest.Object {
@@ -65,7 +88,7 @@ func altered(leaf any) any {
 	if !isText {
 		return leaf
 	}
-	return strings.Map(func(r rune) rune {
+	other := strings.Map(func(r rune) rune {
 		switch {
 		case r == 'z' || r == 'Z' || r == '9':
 			return r - 1
@@ -74,4 +97,8 @@ func altered(leaf any) any {
 		}
 		return r
 	}, text)
+	if other == text && text != "" {
+		return text + "x"
+	}
+	return other
 }

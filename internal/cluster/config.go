@@ -112,7 +112,7 @@ func withoutContent(err error) error {
 	if line := yamlLine.FindStringSubmatch(err.Error()); line != nil {
 		return fmt.Errorf("it is not valid YAML at %s", line[1])
 	}
-	return errors.New("it is not a kubeconfig in YAML or JSON")
+	return errors.New("it is not a kubeconfig in YAML or JSON, with kind: Config")
 }
 
 // longestPath is well below the length of any kubeconfig that was encoded by mistake.

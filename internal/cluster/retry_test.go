@@ -25,12 +25,12 @@ func TestAFaultIsWaitedOutForAsLongAsItMayPass(t *testing.T) {
 	status := func(code int32, reason metav1.StatusReason, message string) error {
 		return &apierrors.StatusError{ErrStatus: metav1.Status{Code: code, Reason: reason, Message: message}}
 	}
-	_, refused := http.Get(closedAddress())
+	_, refused := http.Get(closedAddress()) //nolint:bodyclose // it fails, so there is no body
 	secure := httptest.NewUnstartedServer(nil)
 	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
 	secure.StartTLS()
 	defer secure.Close()
-	_, untrusted := http.Get(secure.URL)
+	_, untrusted := http.Get(secure.URL) //nolint:bodyclose // it fails, so there is no body
 	for want, faults := range map[time.Duration][]error{
 		indefinitely: {
 			status(408, "", ""), status(429, "", ""), status(502, "", ""), status(503, "", ""), status(504, "", ""),

@@ -149,7 +149,7 @@ func TestCheckConfigNamesTheKeysAtFaultAndLeavesInputsAlone(t *testing.T) {
 func TestConfigureRefusesBadValuesButLoadsAContradictoryProviderFromState(t *testing.T) {
 	isolate(t)
 	configure := func(args string, variables map[string]string) error {
-		_, err := new(Server).Configure(t.Context(), &rpc.ConfigureRequest{Args: forms(args)[0], Variables: variables}) //nolint:staticcheck // as older engines do
+		_, err := new(Server).Configure(t.Context(), &rpc.ConfigureRequest{Args: forms(args)[0], Variables: variables})
 		return err
 	}
 	bad := map[string]string{"kubernetes:config:driftPolicy": "sometimes"}

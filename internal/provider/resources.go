@@ -42,7 +42,7 @@ func (s *Server) begin(rawURN string, inputs state.Document, stored resource.Sto
 		return call{}, err
 	}
 	lifecycle := p.objects
-	switch id.Type() {
+	switch string(id.Type()) {
 	case releaseType:
 		lifecycle = p.releases
 	case component.HooksType:

@@ -29,6 +29,7 @@ func (c *call) roll(s spec, verb string, hooks []chart.Hook, ch change) (done ap
 	if err := RunHooks(c.batch, c.Log, hooks, "pre-"+verb); err != nil {
 		return done, err
 	}
+	c.nextStep(s)
 	if done, err = c.apply(ch); err != nil {
 		return done, err
 	}
@@ -43,6 +44,7 @@ func (c *call) roll(s spec, verb string, hooks []chart.Hook, ch change) (done ap
 	if err := c.await(s, done.all); err != nil {
 		return done, err
 	}
+	c.nextStep(s)
 	return done, RunHooks(c.batch, c.Log, hooks, "post-"+verb)
 }
 

@@ -44,7 +44,7 @@ func (r record) isNew() bool { return r.Revision == 0 }
 
 func (m *Manager) deploy(ctx context.Context, s resource.Subject, old record, next spec, action resource.Action) (resource.Result, error) {
 	c := m.begin(ctx, s, next, action)
-	defer c.batch.End()
+	defer c.end()
 	if action.Preview {
 		return c.rehearse(old, next)
 	}

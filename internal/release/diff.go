@@ -43,7 +43,7 @@ func (m *Manager) Diff(ctx context.Context, req resource.ChangeRequest) (resourc
 		return difference, nil
 	}
 	c := m.begin(ctx, req.Subject, next, resource.Action{Preview: true})
-	defer c.batch.End()
+	defer c.end()
 	changes, err := c.foresee(old, next)
 	difference.Changes = difference.Changes || changes
 	return difference, err

@@ -21,7 +21,7 @@ func (m *Manager) Inspect(ctx context.Context, s resource.Subject, stored resour
 	r, err := decode(stored)
 	own := resource.Inspection{Kind: "Release", Namespace: r.Namespace, Name: r.Name}
 	c := m.begin(ctx, s, r.spec, resource.Action{Preview: true})
-	defer c.batch.End()
+	defer c.end()
 	proven := false
 	if err == nil {
 		err = c.open(r.spec)

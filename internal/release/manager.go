@@ -35,15 +35,29 @@ type call struct {
 	resource.Subject
 	batch  *resource.Batch
 	origin ownership.Origin
+	// boundedWhole says that customTimeouts limits all the steps together.
+	boundedWhole bool
 
 	store   store
 	history history
 }
 
-// begin starts a call, whose batch the caller ends. customTimeouts wins over the input timeout.
+// begin starts a call, which the caller ends.
 func (m *Manager) begin(ctx context.Context, s resource.Subject, of spec, action resource.Action) *call {
+	c := &call{Manager: m, Subject: s, origin: ownership.OriginOf(m.Objects.ProviderID, s.URN), boundedWhole: action.Timeout > 0}
 	action.Timeout = cmp.Or(action.Timeout, of.timeout())
-	return &call{Manager: m, Subject: s, batch: m.Objects.Begin(ctx, s, action), origin: ownership.OriginOf(m.Objects.ProviderID, s.URN)}
+	c.batch = m.Objects.Begin(ctx, s, action)
+	return c
+}
+
+func (c *call) end() { c.batch.End() }
+
+// nextStep gives a step the whole of the input timeout, as Helm does.
+func (c *call) nextStep(s spec) {
+	if !c.boundedWhole {
+		c.end()
+		c.batch = c.Objects.Begin(context.Background(), c.Subject, resource.Action{Timeout: s.timeout()})
+	}
 }
 
 func (c *call) ctx() context.Context { return c.batch.Context() }
@@ -82,7 +96,7 @@ func (m *Manager) Check(ctx context.Context, req resource.CheckRequest) (state.D
 		return req.News, []string{err.Error()}, nil
 	}
 	c := m.begin(ctx, req.Subject, s, resource.Action{Preview: true})
-	defer c.batch.End()
+	defer c.end()
 	if m.Objects.SkipUpdateUnreachable && len(req.Olds.Object) > 0 {
 		if _, err := m.Objects.Cluster().RESTConfig(c.ctx()); cluster.IsUnreachable(err) {
 			return req.Olds, nil, nil

@@ -23,7 +23,7 @@ func (m *Manager) Read(ctx context.Context, s resource.Subject, stored resource.
 		return resource.Result{}, err
 	}
 	c := m.begin(ctx, s, r.spec, resource.Action{Preview: true})
-	defer c.batch.End()
+	defer c.end()
 	if err = c.open(r.spec); err == nil {
 		_, err = c.guard(r)
 	}
@@ -91,7 +91,7 @@ func (m *Manager) Delete(ctx context.Context, s resource.Subject, stored resourc
 		return err
 	}
 	c := m.begin(ctx, s, r.spec, resource.Action{Timeout: timeout})
-	defer c.batch.End()
+	defer c.end()
 	if err = c.open(r.spec); err == nil {
 		_, err = c.guard(r)
 	}

@@ -95,8 +95,8 @@ func (c *call) revise(old record, next spec, found chart.Chart, rendered chart.R
 	if c.batch.Interrupted() || !next.Atomic && !next.CleanupOnFail {
 		return c.outcome(failed, revision, err)
 	}
-	c.batch = c.Objects.Begin(context.Background(), c.Subject, resource.Action{Timeout: next.timeout()}) // the first may have timed out
-	defer c.batch.End()
+	c.boundedWhole = false // undoing must not fail because the time is up
+	c.nextStep(next)
 	switch {
 	case next.Atomic && good == nil:
 		if undo := c.uninstall(failed); undo != nil {

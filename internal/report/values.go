@@ -93,6 +93,10 @@ func (r Report) touchesSecret(path tree.Path) bool {
 }
 
 func excerpt(text []rune, from int) string {
+	if from == 0 && len(text) > widest {
+		const tail = widest / 3 // where an image has its tag
+		return string(text[:widest-tail]) + "…" + string(text[len(text)-tail:])
+	}
 	out := string(text[from:min(len(text), from+widest)])
 	if from > 0 {
 		out = "…" + out

@@ -3,6 +3,7 @@ package schema_test
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -106,7 +107,7 @@ func TestEveryReferenceResolves(t *testing.T) {
 		references++
 		target, _ := leaf.(string)
 		section, token, _ := strings.Cut(strings.TrimPrefix(target, "#/"), "/")
-		pulumis := section == "pulumi.json#" && strings.Contains(" Any Json Asset Archive ", " "+token+" ")
+		pulumis := section == "pulumi.json#" && slices.Contains([]string{"Any", "Json", "Asset", "Archive"}, token)
 		require.True(t, pulumis || tree.Get(document, section, token) != nil, "%s refers to %q", path, target)
 	})
 	require.Greater(t, references, 1000)
