@@ -226,3 +226,40 @@ func TestOnlyAChartWithAGoodSignatureIsVerified(t *testing.T) {
 	s.edit(signers, others)
 	s.fails("preview", "signature")
 }
+
+func TestAHookThatIsRenderedOnceKeepsItsSecret(t *testing.T) {
+	s := newStack(t)
+	s.set("enableHelmHooks", true)
+	s.chart("app", "settings.yaml", configMap("settings", "foo: bar"),
+		"password.yaml", `{{ if not (lookup "v1" "Secret" .Release.Namespace "password") }}`+"\n"+
+			object("v1", "Secret", "password, annotations: {helm.sh/hook: pre-install}", `stringData: {key: "{{ randAlphaNum 20 }}"}`)+"\n{{ end }}")
+	s.declare(composite("helm.sh/v4:Chart", "c", "chart: ./app", ""))
+	s.up()
+	require.NotNil(t, s.get("secret/password"))
+	output := s.up()
+	require.NotNil(t, s.get("secret/password"), output)
+}
+
+func TestPostInstallHooksRunAfterAFailedFirstUp(t *testing.T) {
+	s := newStack(t)
+	s.set("enableHelmHooks", true)
+	s.chart("app", "settings.yaml", configMap("settings", `"{{ .Values.key }}": bar`),
+		"seed.yaml", configMap("seed, annotations: {helm.sh/hook: post-install}", ""))
+	s.declare(composite("helm.sh/v4:Chart", "c", "chart: ./app, values: {key: 'bad key'}", ""))
+	s.fails(up, "bad key")
+	s.edit("bad key", "good")
+	output := s.up()
+	require.NotNil(t, s.get("cm/seed"), output)
+}
+
+func TestAChartsFirstHookIsAnUpgradeHook(t *testing.T) {
+	s := newStack(t)
+	s.set("enableHelmHooks", true)
+	s.chart("app", "settings.yaml", configMap("settings", "foo: bar"))
+	s.declare(composite("helm.sh/v4:Chart", "c", "chart: ./app", ""))
+	s.up()
+	s.chart("app", "account.yaml", object("v1", "ServiceAccount", "main", ""),
+		"migrate.yaml", configMap("migrate, annotations: {helm.sh/hook: pre-upgrade}", ""))
+	output := s.up()
+	require.NotNil(t, s.get("cm/migrate"), output)
+}

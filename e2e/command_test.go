@@ -153,3 +153,25 @@ func TestTheCommandHasHelpAVersionAndCompletion(t *testing.T) {
 	s.says(s.plumbline(0, "__complete drift --output m"), "markdown")
 	s.says(s.plumbline(1, "drift --output=yaml"), "must be text, json or markdown")
 }
+
+func TestTheCommandDoesNotCallAnEncryptedReleaseClean(t *testing.T) {
+	s := newStack(t)
+	s.release(", name: app")
+	s.up()
+	s.kubectl("set image deploy/web web=web:2 --field-manager=dashboard")
+	s.plumbline(2, "drift")
+	s.plumbline(2, "drift --state=-")
+}
+
+func TestTheCommandSeesAnUpgradeToOtherDefaults(t *testing.T) {
+	s := newStack(t)
+	s.chart("app", "settings.yaml", configMap("settings", "key: {{ .Values.key }}"))
+	s.write("app/values.yaml", "key: ours\n")
+	s.declare(composite("helm.sh/v3:Release", "app", "name: app, chart: ./app", ""))
+	s.up()
+	s.write("app/values.yaml", "key: theirs\n")
+	s.helm("upgrade app ./app")
+	s.write("app/values.yaml", "key: ours\n")
+	s.plans(upgraded)
+	s.plumbline(2, "drift")
+}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"os"
 	"os/exec"
 	"syscall"
 
@@ -45,6 +46,8 @@ func (s *stack) interrupt(line string, signal syscall.Signal, ready func() bool)
 	require.NoError(s.t, r.signal(signal))
 	output, err := r.wait()
 	require.Error(s.t, err, output)
+	// The file backend does not write this file atomically, and can do without it.
+	require.NoError(s.t, os.RemoveAll(s.stateFile()+".attrs"))
 	s.pulumi("cancel --yes")
 	return output
 }

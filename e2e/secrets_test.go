@@ -102,3 +102,28 @@ func TestAnOwnerKeepsItsPatchsSecrets(t *testing.T) {
 	s.pulumi(refresh)
 	require.False(t, strings.Contains(s.json(s.stored("web")), "first-hush"), "the Deployment's outputs hold the secret in the open")
 }
+
+func TestAReusedSecretValueStaysSecret(t *testing.T) {
+	s := newStack(t)
+	s.chart("app", "settings.yaml", configMap("settings", `url: "db://me:{{ .Values.password }}@host", open: "{{ .Values.open }}"`))
+	s.declare(composite("helm.sh/v3:Release", "app", `name: app, chart: ./app, reuseValues: true, values: {password: {"fn::secret": first-hush}}`, ""))
+	s.up()
+	s.edit(`password: {"fn::secret": first-hush}`, "open: visible")
+	s.up()
+	s.kubectl(`patch cm/settings -p {"data":{"url":"edited"}}`)
+	require.NotContains(t, s.plans(upgraded), "first-hush")
+}
+
+func TestASecretOfAFailedRevisionStaysSecret(t *testing.T) {
+	s := newStack(t)
+	s.chart("app", "settings.yaml", configMap("settings", `url: "db://me:{{ .Values.password }}@host"`),
+		"hook.yaml", configMap("hook, annotations: {helm.sh/hook: pre-upgrade}", `"{{ .Values.key }}": a`))
+	s.declare(composite("helm.sh/v3:Release", "app", "name: app, chart: ./app, values: {key: good, password: none}", ""))
+	s.up()
+	s.edit("good, password: none", `bad key, password: {"fn::secret": first-hush}`)
+	s.fails(up, "pre-upgrade hook")
+	s.edit("bad key", "good", "first-hush", "second-hush")
+	require.NotContains(t, s.plans(upgraded), "first-hush")
+	s.edit(`{"fn::secret": second-hush}`, "none")
+	require.NotContains(t, s.plans(upgraded), "first-hush")
+}

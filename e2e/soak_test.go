@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -97,10 +96,11 @@ func (s *stack) troubledRun(kind string, run uint64) bool {
 		require.NoError(s.t, r.signal(map[string]syscall.Signal{"interrupt": syscall.SIGINT, "kill": syscall.SIGKILL}[kind]))
 		output, err := r.wait()
 		require.Error(s.t, err, output)
-		if state, _ := os.ReadFile(s.stateFile()); !json.Valid(state) {
+		_, output, err = s.try("cancel --yes")
+		if strings.Contains(output, "failed to load checkpoint") {
 			return false
 		}
-		s.pulumi("cancel --yes")
+		require.NoError(s.t, err, output)
 	}
 	s.up()
 	proxy.Meddle(nil)

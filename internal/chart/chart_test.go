@@ -136,19 +136,17 @@ func TestHooksRunByWeightAndThenByName(t *testing.T) {
 
 func TestAHookIsDeletedAsItsPoliciesSay(t *testing.T) {
 	const policy = "test, helm.sh/hook-delete-policy: "
-	// Before creation, on success, on failure, and whether it is disposable.
-	for template, want := range map[string][4]bool{
-		hook("Pod", "a", "test"):                                 {true, false, false, true},
-		hook("Pod", "a", policy+"hook-succeeded"):                {false, true, false, true},
-		hook("Pod", "a", policy+"'hook-failed, hook-succeeded'"): {false, true, true, true},
-		hook("Pod", "a", "test, helm.sh/resource-policy: keep"):  {true, false, false, false},
-		hook("PersistentVolumeClaim", "a", "test"):               {true, false, false, false},
+	// Before creation, on success, and on failure.
+	for template, want := range map[string][3]bool{
+		hook("Pod", "a", "test"):                                 {true, false, false},
+		hook("Pod", "a", policy+"hook-succeeded"):                {false, true, false},
+		hook("Pod", "a", policy+"'hook-failed, hook-succeeded'"): {false, true, true},
 		strings.Replace(hook("CustomResourceDefinition", "a", policy+"hook-succeeded"), "v1", "apiextensions.k8s.io/v1", 1): {},
 	} {
 		rendered, _, err := render(t, template, Request{})
 		require.NoError(t, err)
 		h := rendered.Hooks[0]
-		require.Equal(t, want, [4]bool{h.DeletedOn(helmrelease.HookBeforeHookCreation), h.DeletedOn(helmrelease.HookSucceeded), h.DeletedOn(helmrelease.HookFailed), h.IsDisposable()}, template)
+		require.Equal(t, want, [3]bool{h.DeletedOn(helmrelease.HookBeforeHookCreation), h.DeletedOn(helmrelease.HookSucceeded), h.DeletedOn(helmrelease.HookFailed)}, template)
 	}
 }
 
@@ -190,7 +188,7 @@ func TestAPostRendererChangesTheObjectsOrSaysWhyNot(t *testing.T) {
 	require.Equal(t, "b", rendered.Objects[0].Key().Name)
 	for want, command := range map[string][]string{
 		"exit status 3\nbroken":           {"sh", "-c", "cat; echo broken >&2; exit 3"},
-		"printed no object":                 {"true"},
+		"printed no object":               {"true"},
 		"this is not a Kubernetes object": {"echo", "done"},
 		"missing failed":                  {filepath.Join(t.TempDir(), "missing")},
 	} {

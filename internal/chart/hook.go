@@ -51,13 +51,6 @@ func (h Hook) DeletedOn(policy helmrelease.HookDeletePolicy) bool {
 		(slices.Contains(policies, string(policy)) || len(policies) == 0 && policy == helmrelease.HookBeforeHookCreation)
 }
 
-// IsDisposable is false for a hook whose deletion would take data with it.
-func (h Hook) IsDisposable() bool {
-	kind := h.Key().Kind
-	return kind != manifest.CRD && kind != manifest.Namespace && !strings.HasPrefix(kind.Kind, "PersistentVolume") &&
-		h.Annotation("helm.sh/resource-policy") != "keep"
-}
-
 // IsHook reports whether a live object was made as a hook.
 func IsHook(live tree.Object) bool {
 	return tree.String(live, "metadata", "annotations", helmrelease.HookAnnotation) != ""

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/lint"
 	"helm.sh/helm/v4/pkg/chart/v2/lint/support"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/helmpath"
-	helmrelease "helm.sh/helm/v4/pkg/release/v1"
 	repo "helm.sh/helm/v4/pkg/repo/v1"
 
 	"github.com/plumbline-dev/plumbline/internal/tree"
@@ -26,14 +26,32 @@ func (c Chart) Resembles(stored *helmchart.Chart) bool {
 	}
 	same := Fingerprint(loaded.Name(), loaded.Metadata.Version, contents(loaded.Templates, loaded.Files)) ==
 		Fingerprint(stored.Name(), stored.Metadata.Version, contents(stored.Templates, stored.Files))
+	for _, had := range stored.Metadata.Dependencies { // those that were enabled, under their aliases
+		same = same && slices.ContainsFunc(loaded.Metadata.Dependencies, func(has *helmchart.Dependency) bool {
+			return (has.Name == had.Name || has.Alias == had.Name) && has.Version == had.Version
+		})
+	}
+	same = same && (loaded.Lock == nil || stored.Lock == nil || loaded.Lock.Digest == stored.Lock.Digest)
 	return same && Holds(stored.Values, loaded.Values)
 }
 
-// Holds reports whether all has every value of some.
-func Holds(all, some tree.Object) bool {
-	holds := true
-	tree.Leaves(some, nil, func(path tree.Path, leaf any) { holds = holds && tree.Equal(leaf, path.In(all)) })
-	return holds
+// Holds reports whether all has every value of some. An unknown may be anything.
+func Holds(all, some any) bool {
+	if tree.IsUnknown(all) || tree.IsUnknown(some) {
+		return true
+	}
+	switch some := some.(type) {
+	case tree.Object:
+		for key, value := range some {
+			if !Holds(tree.Get(all, key), value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		return slices.EqualFunc(tree.List(all), some, Holds)
+	}
+	return tree.Equal(all, some)
 }
 
 // Lint returns the errors of `helm lint`.
@@ -79,8 +97,7 @@ func (l *Library) Seek(name, version string) Source {
 	return Source{Chart: name}
 }
 
-// Identify returns the same for two revisions with the same chart and values.
-func Identify(revision *helmrelease.Release) string {
-	c := revision.Chart
-	return Fingerprint(c.Name(), c.Metadata.Version, contents(c.Templates, c.Files), asHelmReads(revision.Config))
+// Identify is a hash of as much of a chart as a release stores.
+func Identify(stored *helmchart.Chart) string {
+	return Fingerprint(stored.Name(), stored.Metadata.Version, stored.Metadata.Dependencies, asHelmReads(stored.Values), contents(stored.Templates, stored.Files))
 }

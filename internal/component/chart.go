@@ -144,8 +144,8 @@ func (b Builder) withHooks(
 		return nil, err
 	}
 	revision := chart.Fingerprint(found.Digest, request.Name, request.Namespace, request.Values.Object, request.PostRenderer)
-	side := func(when string) (Child, int) {
-		inputs, count := state.Document{Object: tree.Object{"when": when, "revision": revision}}, 0
+	side := func(when string) Child {
+		inputs := state.Document{Object: tree.Object{"when": when, "revision": revision}}
 		if len(request.Values.Secrets) > 0 {
 			inputs.Secrets = append(inputs.Secrets, tree.Fields("revision")) // a short secret could be guessed from it
 		}
@@ -154,24 +154,19 @@ func (b Builder) withHooks(
 			for i, hook := range chart.InPhase(hooks, when+"-"+event) {
 				list, inputs.Secrets = append(list, hook.Object.Object), append(inputs.Secrets, hook.Secrets.Under(tree.Fields(event).Index(i))...)
 			}
-			inputs.Object[event], count = list, count+len(list)
+			inputs.Object[event] = list
 		}
-		return Child{Type: HooksType, Name: shared.childName(when + "-hooks"), Inputs: inputs}, count
+		return Child{Type: HooksType, Name: shared.childName(when + "-hooks"), Inputs: inputs}
 	}
-	before, early := side("pre")
-	after, late := side("post")
-	if early+late == 0 {
-		return children, nil
-	}
-
-	position := len(children)
+	// They are there even without a hook, so that they know an install from an upgrade when the chart gets one.
+	before, after, position := side("pre"), side("post"), len(children)
 	for i, o := range objects {
 		if kind := o.Key().Kind; (kind == manifest.CRD || kind == manifest.Namespace) && len(children[i].Needs) == 0 {
 			before.Needs = append(before.Needs, i) // a hook may live in it, or be one of its kind
 		} else {
 			children[i].Needs = append(children[i].Needs, position)
-			if before.Inputs.Object["witness"] == nil {
-				before.Inputs.Object["witness"] = identityOf(o)
+			if witnesses := tree.List(before.Inputs.Object, "witnesses"); len(witnesses) < mostWitnesses {
+				before.Inputs.Object["witnesses"] = append(witnesses, identityOf(o))
 			}
 		}
 		after.Needs = append(after.Needs, i)
@@ -179,6 +174,8 @@ func (b Builder) withHooks(
 	after.Needs, after.Follows = append(after.Needs, position), &position
 	return append(children, before, after), nil
 }
+
+const mostWitnesses = 10
 
 func identityOf(o manifest.Object) tree.Object {
 	return tree.Object{"apiVersion": o.Object["apiVersion"], "kind": o.Object["kind"], "metadata": tree.Object{"name": o.Key().Name, "namespace": o.Key().Namespace}}

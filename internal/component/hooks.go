@@ -23,8 +23,8 @@ import (
 //	when              pre or post
 //	install, upgrade  the hooks for each event, in order
 //	revision          changes when Helm would upgrade
-//	witness           (pre) one of the chart's objects, which exists if the chart was installed before
-//	event             (post) the event that the other side ran for
+//	witnesses         (pre) some of the chart's objects, which exist if the chart was installed before
+//	event             (post) the event that the other side first ran for
 const HooksType = "kubernetes:helm.sh/v4:Hooks"
 
 // Hooks is the Lifecycle of HooksType. The hooks' objects come and go, so they have no drift.
@@ -49,8 +49,8 @@ func (h Hooks) Create(ctx context.Context, s resource.Subject, inputs state.Docu
 		if event := tree.String(inputs.Object, "event"); event != "" {
 			return event, nil
 		}
-		if witness := tree.Map(inputs.Object, "witness"); witness != nil {
-			if live, err := batch.Get(witness); live != nil || err != nil && !action.Preview {
+		for _, witness := range tree.List(inputs.Object, "witnesses") {
+			if live, err := batch.Get(tree.Map(witness)); live != nil || err != nil && !action.Preview {
 				return "upgrade", err
 			}
 		}
@@ -60,9 +60,13 @@ func (h Hooks) Create(ctx context.Context, s resource.Subject, inputs state.Docu
 
 // Update runs the upgrade hooks.
 func (h Hooks) Update(ctx context.Context, req resource.ChangeRequest, action resource.Action) (resource.Result, error) {
-	return h.run(ctx, req.Subject, req.News, action, func(batch *resource.Batch) (string, error) {
+	result, err := h.run(ctx, req.Subject, req.News, action, func(batch *resource.Batch) (string, error) {
 		return "upgrade", h.guard(batch, req.Subject, req.Stored)
 	})
+	if err == nil {
+		result.Outputs.Object["event"] = req.Outputs.Object["event"] // the other side may not have run yet
+	}
+	return result, err
 }
 
 func (h Hooks) guard(batch *resource.Batch, s resource.Subject, stored resource.Stored) error {
@@ -130,7 +134,8 @@ func (Hooks) Read(_ context.Context, _ resource.Subject, stored resource.Stored)
 	return resource.Result{ID: stored.ID, Outputs: stored.Outputs}, nil
 }
 
-// Delete removes the objects that the hooks have left.
+// Delete removes the Jobs and Pods that the hooks have left. Anything else stays, as under Helm: the chart
+// may still be there, and use it.
 func (h Hooks) Delete(ctx context.Context, s resource.Subject, stored resource.Stored, timeout time.Duration) error {
 	batch := h.Objects.Begin(ctx, s, resource.Action{Timeout: timeout})
 	defer batch.End()
@@ -140,7 +145,7 @@ func (h Hooks) Delete(ctx context.Context, s resource.Subject, stored resource.S
 		return err
 	}
 	for _, hook := range slices.Concat(installing, upgrading) {
-		if hook.Key().Name == "" || !hook.IsDisposable() {
+		if kind := hook.Key().Kind.String(); hook.Key().Name == "" || kind != "Job.batch" && kind != "Pod" {
 			continue
 		}
 		live, err := batch.Get(hook.Object.Object)

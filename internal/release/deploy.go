@@ -11,7 +11,6 @@ import (
 	helmstatus "helm.sh/helm/v4/pkg/release/common"
 
 	"github.com/plumbline-dev/plumbline/internal/chart"
-	"github.com/plumbline-dev/plumbline/internal/cluster"
 	"github.com/plumbline-dev/plumbline/internal/manifest"
 	"github.com/plumbline-dev/plumbline/internal/resource"
 	"github.com/plumbline-dev/plumbline/internal/state"
@@ -96,10 +95,27 @@ func (e *nameInUse) Error() string {
 		"If it has failed or was uninstalled, set replace", e.spec)
 }
 
+func (c *call) valuesFor(old record, next spec) state.Document {
+	values := next.values()
+	if deployed := c.history.deployed(); deployed != nil && next.reusesValues() {
+		values.Object = commonutil.MergeTables(tree.CloneObject(values.Object), tree.CloneObject(deployed.Config))
+		for _, path := range slices.Concat(old.members[valuesKey].SecretPaths(), old.inputs.Secrets.Below(tree.Fields("values"))) {
+			if !values.Secrets.Cover(path) {
+				values.Secrets = append(values.Secrets, path)
+			}
+		}
+	}
+	return values
+}
+
+type renderError struct{ error }
+
+func (e *renderError) Unwrap() error { return e.error }
+
 // render makes the next revision, and the change that leads to it.
 func (c *call) render(old record, next spec, found chart.Chart) (chart.Rendered, change, error) {
 	request := chart.Request{
-		Name: next.Name, Namespace: next.Namespace, Revision: 1, IsUpgrade: c.history.deployed() != nil, Values: next.values(),
+		Name: next.Name, Namespace: next.Namespace, Revision: 1, IsUpgrade: c.history.deployed() != nil, Values: c.valuesFor(old, next), APIVersions: c.Objects.DeclaredAPIs(),
 		SubchartNotes: next.RenderSubchartNotes, Cluster: c.Objects.Cluster(), InstallsCRDs: !next.SkipCrds, Warn: c.Log.Warn,
 	}
 	if last := c.history.last(); last != nil {
@@ -108,12 +124,9 @@ func (c *call) render(old record, next spec, found chart.Chart) (chart.Rendered,
 	if next.Postrender != "" {
 		request.PostRenderer = []string{next.Postrender}
 	}
-	if deployed := c.history.deployed(); deployed != nil && next.reusesValues() {
-		request.Values.Object = commonutil.MergeTables(tree.CloneObject(request.Values.Object), tree.CloneObject(deployed.Config))
-	}
 	rendered, err := found.Render(c.ctx(), request)
 	if err != nil {
-		return rendered, change{}, err
+		return rendered, change{}, &renderError{err}
 	}
 	if request.IsUpgrade || next.SkipCrds {
 		rendered.CRDs = nil // as in Helm, they are only ever installed
@@ -130,54 +143,4 @@ func (c *call) render(old record, next spec, found chart.Chart) (chart.Rendered,
 	next.brand(rendered.Objects)
 	ch, err := c.changeTo(old, rendered.Objects)
 	return rendered, ch, errors.Join(append(problems, err)...)
-}
-
-// rehearse is the preview of deploy. It fails where that is bound to.
-func (c *call) rehearse(old record, next spec) (resource.Result, error) {
-	outputs := next.preview(nil)
-	outputs.Object["resourceNames"], outputs.Object["status"] = tree.Unknown{}, tree.Unknown{}
-	if tree.HasUnknown(next.inputs.Object) {
-		return resource.Result{Outputs: outputs}, nil
-	}
-	readErr := c.open(next)
-	found, due, err := c.decide(old, next)
-	if _, inUse := errors.AsType[*nameInUse](err); inUse {
-		c.Log.Warn(fmt.Sprintf("`up` will fail unless it is uninstalled first: %v", err))
-		return resource.Result{Outputs: outputs}, nil
-	}
-	if readErr != nil && (!old.isNew() || cluster.IsUnreachable(readErr)) {
-		return resource.Result{Outputs: outputs}, nil // Diff has said so
-	}
-	var ch change
-	if err == nil && due {
-		_, ch, err = c.render(old, next, found)
-	} else if err == nil {
-		ch, err = c.repair(old)
-	}
-	if err != nil {
-		return resource.Result{}, err
-	}
-
-	if old.isNew() {
-		_, err = c.show(ch)
-	}
-	if inTheWay := c.checkOwnership(next, ch); inTheWay != nil {
-		c.Log.Warn(fmt.Sprintf("`up` will fail unless it removes them first: %v", inTheWay))
-	}
-	for _, member := range ch.members {
-		err = errors.Join(err, c.batch.Rehearse(member))
-	}
-	revision := 0
-	if last := c.history.last(); last != nil {
-		revision = last.Version
-	}
-	if due {
-		revision++
-	}
-	outputs = next.preview(ch.declared)
-	outputs.Object["status"] = tree.Object{
-		"name": next.Name, "namespace": next.Namespace, "revision": int64(revision), "status": helmstatus.StatusDeployed.String(),
-		"chart": found.Metadata.Name, "version": found.Metadata.Version, "appVersion": found.Metadata.AppVersion,
-	}
-	return resource.Result{Outputs: outputs}, err
 }

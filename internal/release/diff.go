@@ -101,7 +101,9 @@ func (c *call) foresee(old record, next spec) (changes bool, err error) {
 	} else {
 		ch, err = c.repair(old)
 	}
-	if err != nil {
+	if c.mayRenderLater(err) {
+		return true, nil
+	} else if err != nil {
 		return false, err
 	}
 	changes, err = c.show(ch)
@@ -140,11 +142,11 @@ type reason struct {
 
 func (c *call) whyRevise(old record, next spec, found chart.Chart) reason {
 	last := c.history.last()
-	edited := slices.ContainsFunc([]string{"values", "description", "postrender"}, func(key string) bool {
+	edited := slices.ContainsFunc([]string{"values", "version", "description", "postrender"}, func(key string) bool {
 		return !tree.Equal(old.inputs.Object[key], next.inputs.Object[key])
-	}) || old.reusesValues() && !next.reusesValues()
+	}) || old.reusesValues() && !next.reusesValues() || old.Digest != "" && old.Digest != found.Digest
 	drift := func(what, remedy string) reason {
-		if c.Objects.DriftPolicy == plan.Warn && !edited && (old.Digest == "" || old.Digest == found.Digest) {
+		if c.Objects.DriftPolicy == plan.Warn && !edited {
 			return reason{false, fmt.Sprintf("drift in %s\n  %s; not repaired under driftPolicy: warn", next, what)}
 		}
 		return reason{true, fmt.Sprintf("drift in %s\n  %s; %s", next, what, remedy)}
@@ -152,22 +154,22 @@ func (c *call) whyRevise(old record, next spec, found chart.Chart) reason {
 	switch {
 	case !c.history.installed():
 		return drift("uninstalled", "it will be installed again")
-	case old.Unfinished != "":
+	case old.Unfinished != "" && !old.Mending:
 		return reason{due: true}
 	case c.history.deployed() != last:
 		return reason{true, fmt.Sprintf("%s is upgraded because its revision %d is %s", next, last.Version, last.Info.Status)}
-	case last.Version != old.Revision && !matches(last, next, found):
+	case !old.is(last) && !matches(last, next, found):
 		return drift(fmt.Sprintf("revision %d was made outside this stack, with another chart or other values", last.Version), "it will be upgraded again")
-	case last.Version != old.Revision:
-		return reason{} // somebody has done just what the program asks
-	case old.Digest == "":
-		return reason{due: edited || !matches(last, next, found)}
 	}
-	return reason{due: edited || old.Digest != found.Digest}
+	return reason{due: edited || old.Digest == "" && !matches(last, next, found)}
 }
 
 // matches reports whether a revision has the chart and values that the program declares.
 func matches(revision *helmrelease.Release, s spec, found chart.Chart) bool {
+	return found.Resembles(revision.Chart) && hasValues(revision, s)
+}
+
+func hasValues(revision *helmrelease.Release, s spec) bool {
 	values := s.values().Object
-	return found.Resembles(revision.Chart) && chart.Holds(revision.Config, values) && (s.reusesValues() || chart.Holds(values, revision.Config))
+	return tree.IsUnknown(s.inputs.Object["values"]) || chart.Holds(revision.Config, values) && (s.reusesValues() || chart.Holds(values, revision.Config))
 }

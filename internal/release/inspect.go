@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	helmrelease "helm.sh/helm/v4/pkg/release/v1"
 
 	"github.com/plumbline-dev/plumbline/internal/chart"
 	"github.com/plumbline-dev/plumbline/internal/report"
@@ -42,7 +41,9 @@ func (m *Manager) Inspect(ctx context.Context, s resource.Subject, stored resour
 		own.Changes = c.revisionChanges(r)
 		ch, err = c.repair(r)
 	}
-	own.Unread = err
+	if own.Unread = err; err == nil && tree.IsUnknown(tree.Get(stored.Outputs.Object, receiptKey, "members")) {
+		own.Encrypted = []string{receiptKey + ".members"} // without it, a controller's change passes for a shared field
+	}
 
 	inspections := append([]resource.Inspection{own}, make([]resource.Inspection, len(ch.members))...)
 	var group errgroup.Group
@@ -63,11 +64,13 @@ var ErrBusy = errors.New("an operation on it is under way")
 func (c *call) revisionChanges(r record) []report.Change {
 	last := c.history.last()
 	change := report.Change{Kind: report.Changed, Drift: true, Manager: "helm", Time: last.Info.LastDeployed.UTC().Truncate(time.Second)}
-	ours := slices.IndexFunc(c.history, func(revision *helmrelease.Release) bool { return revision.Version == r.Revision })
+	if i := slices.IndexFunc(c.history, r.is); r.Stored == "" && i >= 0 {
+		r.Stored = chart.Identify(c.history[i].Chart) // the official provider's state lacks it
+	}
 	switch {
 	case c.history.deployed() != last:
 		change.Path, change.Live, change.Declared = "status", last.Info.Status.String(), "deployed"
-	case ours < 0 || chart.Identify(last) != chart.Identify(c.history[ours]):
+	case !r.is(last) && (chart.Identify(last.Chart) != r.Stored || !hasValues(last, r.spec)):
 		change.Path, change.Live, change.Declared = "revision", int64(last.Version), int64(r.Revision)
 	default:
 		return nil

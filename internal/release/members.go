@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,7 +39,8 @@ func (c *call) place(s spec, objects, crds []manifest.Object) error {
 		return namespaced || !known, true, err
 	})
 	for _, o := range objects {
-		if namespaced, known, _ := c.Objects.Scope(c.ctx(), o.Kind()); known && !namespaced {
+		namespaced, known, unsure := c.Objects.Scope(c.ctx(), o.Kind())
+		if err = cmp.Or(err, unsure); known && !namespaced {
 			tree.Fields("metadata", "namespace").Delete(o.Object)
 		}
 		state.Normalise(o.Object)
@@ -78,7 +80,9 @@ func (c *call) sent(r record) ([]manifest.Object, error) {
 		}
 		for _, o := range objects {
 			o.Secrets = slices.Concat(o.Secrets, r.members[memberKey(o)].SecretPaths())
-			if r.Digest == "" && r.inputs.Secrets.Touch(tree.Fields("values")) {
+			// The members are those of the last revision that succeeded.
+			charted := r.Digest != "" && isSuccess(revision) && r.is(revision)
+			if !charted && (revision.Labels[secretsLabel] != "" || r.inputs.Secrets.Touch(tree.Fields("values"))) {
 				o.Conceal() // nothing says where the chart has put the secret values
 			}
 			if i, seen := positions[o.Key()]; seen {
@@ -105,7 +109,7 @@ func (c *call) changeTo(r record, declared []manifest.Object) (change, error) {
 	sent, err := c.sent(r)
 	ch := change{declared: declared}
 	// A receipt is of one revision, and of no use once anything else has been tried.
-	current := c.history.deployed() != nil && c.history.deployed() == c.history.last() && c.history.last().Version == r.Revision
+	current := c.history.deployed() != nil && c.history.deployed() == c.history.last() && r.is(c.history.last())
 	for _, o := range declared {
 		member := resource.Member{Declared: o.Document}
 		if i := slices.IndexFunc(sent, func(old manifest.Object) bool { return old.Key() == o.Key() }); i >= 0 {

@@ -78,7 +78,7 @@ func (c *call) importRelease(r record) (resource.Result, error) {
 	if r.spec, err = parse(inputs); err != nil {
 		return resource.Result{}, err
 	}
-	r.Revision = last.Version
+	r.adopt(last)
 	result, err := c.outcome(r, last, nil)
 	result.Inputs = &r.inputs
 	return result, err
@@ -92,18 +92,22 @@ func (m *Manager) Delete(ctx context.Context, s resource.Subject, stored resourc
 	}
 	c := m.begin(ctx, s, r.spec, resource.Action{Timeout: timeout})
 	defer c.end()
+	proven := false
 	if err = c.open(r.spec); err == nil {
-		_, err = c.guard(r)
+		proven, err = c.guard(r)
 	}
 	switch {
 	case cluster.IsUnreachable(err) && m.Objects.DeleteUnreachable:
 		s.Log.Warn(fmt.Sprintf("%s is dropped from state, because the cluster is unreachable and deleteUnreachable is set", r.spec))
 		return nil
+	case err == nil && c.history.last() == nil && !proven:
+		s.Log.Warn(fmt.Sprintf("%s is not in this cluster, and state does not say which cluster it was in", r.spec))
+		return nil
 	case err != nil || c.history.last() == nil:
 		return err
 	case c.busy(r.spec) != nil:
 		return c.busy(r.spec)
-	case createdAt(c.history.last()) > r.Revision:
+	case r.succeeded(c.history.last()):
 		s.Log.Warn(fmt.Sprintf("%s was not replaced but upgraded: its successor has the same name, and took it over. To install it anew, set deleteBeforeReplace", r.spec))
 		return nil
 	}

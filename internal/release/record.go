@@ -7,9 +7,11 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	helmrelease "helm.sh/helm/v4/pkg/release/v1"
 
+	"github.com/plumbline-dev/plumbline/internal/chart"
 	"github.com/plumbline-dev/plumbline/internal/manifest"
 	"github.com/plumbline-dev/plumbline/internal/resource"
 	"github.com/plumbline-dev/plumbline/internal/state"
@@ -26,12 +28,36 @@ const (
 type receipt struct {
 	Format  int           `json:"format"`
 	Cluster state.Cluster `json:"cluster,omitzero"`
-	// Revision is the last that this resource wrote or adopted. Digest and Members are of that one.
+	// Lineage is the release's createdLabel as this resource knows it.
+	Lineage string `json:"lineage,omitempty"`
+	// Revision is the last that this resource wrote or adopted. Numbers start again after an uninstall, so Stamp has its time.
 	Revision int    `json:"revision"`
-	Digest   string `json:"digest,omitempty"`
-	// Members is the JSON of a state.Members. It is secret, since a chart may make up passwords.
+	Stamp    string `json:"stamp,omitempty"`
+	// Digest is of the chart on disk, and Stored of the part of it that Helm keeps.
+	Digest string `json:"digest,omitempty"`
+	Stored string `json:"stored,omitempty"`
+	// Members is the JSON of a state.Members.
 	Members    string `json:"members,omitempty"`
 	Unfinished string `json:"unfinished,omitempty"`
+	// Mending says that what did not finish was a repair, which needs no new revision.
+	Mending bool `json:"mending,omitempty"`
+}
+
+// valuesKey is the entry among the members that says which values are secret, for reuseValues.
+const valuesKey = "values"
+
+func stampOf(revision *helmrelease.Release) string {
+	return revision.Info.LastDeployed.UTC().Format(time.RFC3339Nano)
+}
+
+// is reports whether a revision is the recorded one.
+func (r receipt) is(revision *helmrelease.Release) bool {
+	return revision.Version == r.Revision && (r.Stamp == "" || r.Stamp == stampOf(revision))
+}
+
+// adopt makes a revision the recorded one.
+func (r *receipt) adopt(revision *helmrelease.Release) {
+	r.Lineage, r.Revision, r.Stamp, r.Stored = revision.Labels[createdLabel], revision.Version, stampOf(revision), chart.Identify(revision.Chart)
 }
 
 // record is what state holds of a release.
@@ -89,7 +115,9 @@ func (r record) result(last *helmrelease.Release, objects []manifest.Object) res
 	text, _ := json.Marshal(r.receipt)
 	_ = json.Unmarshal(text, &stored)
 	outputs.Object[receiptKey] = stored
-	outputs.Secrets = append(outputs.Secrets, tree.Fields(receiptKey, "members"))
+	if r.members.MayHoldSecrets() {
+		outputs.Secrets = append(outputs.Secrets, tree.Fields(receiptKey, "members"))
+	}
 	return resource.Result{ID: r.id(), Outputs: outputs}
 }
 

@@ -3,11 +3,11 @@ package release
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -37,10 +37,17 @@ func (c *call) mend(old record, next spec, found chart.Chart) (resource.Result, 
 		return resource.Result{}, err
 	}
 	now, last := old, c.history.last()
-	if now.spec = next; last.Version == old.Revision || matches(last, next, found) {
-		now.Revision, now.Digest, now.members = last.Version, found.Digest, done.members
+	if now.spec = next; old.is(last) || matches(last, next, found) {
+		now.adopt(last)
+		now.Digest, now.members = found.Digest, done.members
+		now.members.Note(valuesKey, nil, old.members[valuesKey].SecretPaths())
 	}
-	return c.outcome(now, last, c.await(next, done.written))
+	if old.Mending {
+		done.written = done.all
+	}
+	err = c.await(next, done.written)
+	now.Mending = err != nil
+	return c.outcome(now, last, err)
 }
 
 // outcome is the state after an operation, which is recorded whether or not it succeeded.
@@ -65,7 +72,10 @@ func (c *call) revise(old record, next spec, found chart.Chart, rendered chart.R
 	if good != nil {
 		verb, pending, noHooks = "upgrade", helmstatus.StatusPendingUpgrade, next.NoUpgradeHooks
 	}
-	revision := rendered.Release
+	revision, secretValues := rendered.Release, c.valuesFor(old, next).Secrets
+	if revision.Labels = map[string]string{}; len(secretValues) > 0 {
+		revision.Labels[secretsLabel] = "true"
+	}
 	err := c.prepare(next, rendered)
 	if err == nil {
 		err = c.record(revision, pending, old.isNew())
@@ -84,13 +94,16 @@ func (c *call) revise(old record, next spec, found chart.Chart, rendered chart.R
 
 	done, err := c.roll(next, verb, rendered.Hooks, ch)
 	if err = c.conclude(next, revision, verb, err); err == nil {
-		now := record{next, receipt{Cluster: old.Cluster, Revision: revision.Version, Digest: found.Digest}, done.members}
+		now := record{next, receipt{Cluster: old.Cluster, Digest: found.Digest}, done.members}
+		now.adopt(revision)
+		now.members.Note(valuesKey, nil, secretValues)
 		return c.outcome(now, revision, nil)
 	}
 
 	// The old inputs stay, so that the official provider would try again too.
 	failed := old
-	failed.Revision, failed.members = revision.Version, done.members.Or(old.members)
+	failed.adopt(revision)
+	failed.Mending = false
 	err = fmt.Errorf("%w\nRevision %d of %s has failed", err, revision.Version, next)
 	if c.batch.Interrupted() || !next.Atomic && !next.CleanupOnFail {
 		return c.outcome(failed, revision, err)
@@ -107,7 +120,7 @@ func (c *call) revise(old record, next spec, found chart.Chart, rendered chart.R
 		if undo := c.rollBack(failed, good, noHooks); undo != nil {
 			return c.outcome(failed, c.history.last(), fmt.Errorf("%w, and so has its rollback: %w", err, undo))
 		}
-		failed.Revision = c.history.last().Version
+		failed.adopt(c.history.last())
 		return c.outcome(failed, c.history.last(), fmt.Errorf("%w, and was rolled back because atomic is set", err))
 	case good != nil:
 		for _, object := range done.created {
@@ -142,10 +155,13 @@ func (c *call) prepare(s spec, rendered chart.Rendered) error {
 // record stores a pending revision. It first closes one of ours that a killed run left open.
 func (c *call) record(revision *helmrelease.Release, status helmstatus.Status, creates bool) error {
 	now := time.Now()
+	secrets := revision.Labels[secretsLabel]
 	revision.Labels, revision.Info.FirstDeployed, revision.Info.LastDeployed = map[string]string{}, now, now
 	if last := c.history.last(); last != nil {
 		maps.Copy(revision.Labels, last.Labels)
-		maps.DeleteFunc(revision.Labels, func(name, _ string) bool { return slices.Contains(driver.GetSystemLabels(), name) })
+		maps.DeleteFunc(revision.Labels, func(name, _ string) bool {
+			return name == secretsLabel || slices.Contains(driver.GetSystemLabels(), name)
+		})
 		revision.Info.FirstDeployed = last.Info.FirstDeployed
 		if last.Info.Status.IsPending() {
 			last.SetStatus(helmstatus.StatusFailed, "Interrupted")
@@ -155,7 +171,10 @@ func (c *call) record(revision *helmrelease.Release, status helmstatus.Status, c
 		}
 	}
 	if revision.Labels[writerLabel] = writerOf(c.origin, revision.Version); creates {
-		revision.Labels[createdLabel] = strconv.Itoa(revision.Version)
+		revision.Labels[createdLabel] = fmt.Sprint(revision.Version, "-", rand.Text()[:8])
+	}
+	if secrets != "" {
+		revision.Labels[secretsLabel] = secrets
 	}
 	revision.ApplyMethod = string(helmrelease.ApplyMethodClientSideApply)
 	revision.SetStatus(status, "Underway")

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	helmstatus "helm.sh/helm/v4/pkg/release/common"
 	helmrelease "helm.sh/helm/v4/pkg/release/v1"
@@ -146,8 +147,10 @@ func (h history) sinceDeployed() history {
 const (
 	// writerLabel says which resource wrote the revision.
 	writerLabel = "plumbline-writer"
-	// createdLabel is the revision with which a resource last began to manage the release.
+	// createdLabel is the revision with which a resource last began to manage the release, and a random part.
 	createdLabel = "plumbline-created"
+	// secretsLabel says that some of the values were secret.
+	secretsLabel = "plumbline-secrets"
 )
 
 func writerOf(origin ownership.Origin, revision int) string { return fmt.Sprint(origin, "-", revision) }
@@ -156,7 +159,14 @@ func wrote(origin ownership.Origin, r *helmrelease.Release) bool {
 	return r.Labels[writerLabel] == writerOf(origin, r.Version)
 }
 
-func createdAt(r *helmrelease.Release) int {
-	revision, _ := strconv.Atoi(r.Labels[createdLabel])
-	return revision
+// succeeded reports whether a later Create than the record's has taken the release over.
+func (r receipt) succeeded(last *helmrelease.Release) bool {
+	lineage := last.Labels[createdLabel]
+	if r.Stamp != "" {
+		return lineage != "" && lineage != r.Lineage
+	}
+	// The official provider's state has only the revision's number.
+	number, _, _ := strings.Cut(lineage, "-")
+	revision, _ := strconv.Atoi(number)
+	return revision > r.Revision
 }

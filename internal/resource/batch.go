@@ -143,6 +143,7 @@ func (b *Batch) Rehearse(member Member) error {
 	t := b.m.shapeOf(ctx, e.kind)
 	if e.live == nil && (e.gone || member.Sent.Object == nil) {
 		body := plan.ForCreate(t.Type, member.Declared.Object)
+		b.m.willMake.Store(e.anyVersion(), true)
 		return e.masked(weigh(e.Subject, e.address, t.Type, body, "create", b.m.dryRunCreate(ctx, e.address, body, false)))
 	}
 	p := b.m.plan(ctx, e, t)

@@ -35,3 +35,24 @@ func (m *Manager) Mistyped(ctx context.Context, kind schema.GroupVersionKind, ob
 	}
 	return m.shapeOf(ctx, kind).Validate(object, object)
 }
+
+// DeclaredAPIs are those that this run's CRDs add, as a chart's capabilities name them.
+func (m *Manager) DeclaredAPIs() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var apis []string
+	for kind, crd := range m.crds {
+		for _, version := range tree.List(crd.object, "spec", "versions") {
+			if api := kind.Group + "/" + tree.String(version, "name"); tree.Get(version, "served") == true {
+				apis = append(apis, api, api+"/"+kind.Kind)
+			}
+		}
+	}
+	return apis
+}
+
+// MakesObjects reports whether this is a preview that has so far planned a new object.
+func (m *Manager) MakesObjects() (makes bool) {
+	m.willMake.Range(func(_, _ any) bool { makes = true; return false })
+	return makes
+}

@@ -1,8 +1,6 @@
 package state
 
 import (
-	"maps"
-
 	"github.com/plumbline-dev/plumbline/internal/plan"
 )
 
@@ -32,12 +30,14 @@ func (m Members) Note(key string, receipt *plan.Receipt, secrets Secrets) {
 	}
 }
 
-// Or fills in the entries that m lacks.
-func (m Members) Or(older Members) Members {
-	all := Members{}
-	maps.Copy(all, older)
-	maps.Copy(all, m)
-	return all
+// MayHoldSecrets reports whether the server's answers are recorded for an object that has a secret.
+func (m Members) MayHoldSecrets() bool {
+	for _, member := range m {
+		if len(member.Secrets) > 0 && len(member.Exceptions)+len(member.Repaired) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // Receipt returns the object's receipt.
