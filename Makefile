@@ -31,4 +31,4 @@ soak:
 
 dist:
 	rm -rf dist
-	tools/dist.sh dist linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+	CGO_ENABLED=0 GOFLAGS=-trimpath tools/dist.sh dist linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64

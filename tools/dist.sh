@@ -13,7 +13,7 @@ for platform in "$@"; do
 	os=${platform%/*} arch=${platform#*/}
 	archive=$plugin-v${version%%+*}-$os-$arch.tar.gz
 	echo "building $archive"
-	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags='-s -w' -o "$work/$platform/" ./cmd/...
+	GOOS=$os GOARCH=$arch go build -ldflags='-s -w' -o "$work/$platform/" ./cmd/...
 	cp LICENSE "$work/$platform"
 	(cd "$work/$platform" && tar -czf - -- *) >"$out/$archive"
 done
