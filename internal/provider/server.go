@@ -72,13 +72,16 @@ func Serve(ctx context.Context, version, engineAddress string, out io.Writer) er
 	}
 	server := grpc.NewServer(grpc.MaxRecvMsgSize(largestMessage), grpc.UnaryInterceptor(survivePanics))
 	rpc.RegisterResourceProviderServer(server, s)
-	context.AfterFunc(ctx, func() {
+	forgoShutdown := context.AfterFunc(ctx, func() {
 		s.stopWaiting()
 		server.GracefulStop()
 	})
 	if engineAddress != "" {
 		// Left behind by a killed engine, the plugin would go on writing beside the next run.
-		go s.engine.onLoss(ctx, server.Stop)
+		go s.engine.onLoss(ctx, func() {
+			forgoShutdown()
+			server.Stop()
+		})
 	}
 	if _, err := fmt.Fprintln(out, listener.Addr().(*net.TCPAddr).Port); err != nil {
 		return err
