@@ -9,6 +9,8 @@ test:
 demo:
 	@go run ./e2e/demo
 
+# The linter's cache records absolute paths, so results from another checkout would be misread.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/lint
 lint:
 	go vet -tags=compat,soak ./...
 	cd tools/schemagen && go vet ./...
