@@ -1,4 +1,4 @@
-.PHONY: test demo lint generate compat soak dist
+.PHONY: test demo lint generate compat soak bench dist
 
 # Every test, the end-to-end ones included. The first run gets or builds the test bed's tools.
 test:
@@ -30,6 +30,10 @@ compat:
 soak:
 	go run ./e2e/fetch
 	go test -count=1 -timeout=180m -v -tags=soak -run='^TestSoak' ./e2e $(ARGS)
+
+# Plumbline, the official provider and the engine alone, side by side. ARGS=-help lists the options.
+bench:
+	@go run ./bench $(ARGS)
 
 dist:
 	rm -rf dist

@@ -175,7 +175,7 @@ func (s *stack) pulumiCommand(line string) *exec.Cmd {
 	s.save()
 	args := append(strings.Fields(s.expand(line)), "--non-interactive", "--color=never")
 	if s.node && (args[0] == "up" || args[0] == "preview") {
-		return s.command("node", append([]string{s.testdata("inline.js"), bed.Programs["pulumi"]}, args...)...)
+		return s.command("node", append([]string{toolbox.InlineHost(), bed.Programs["pulumi"]}, args...)...)
 	}
 	return s.command(bed.Programs["pulumi"], args...)
 }

@@ -56,6 +56,17 @@ func (b *Bed) Plugin() string { return pluginIn(b.home()) }
 // Command is the path of the checkout's plumbline.
 func (b *Bed) Command() string { return filepath.Join(filepath.Dir(b.Plugin()), "plumbline") }
 
+// HomeWith returns a further Pulumi home, in which plugin is the Kubernetes provider.
+func (b *Bed) HomeWith(name, plugin string) (string, error) {
+	home := filepath.Join(b.Dir, name+"-home")
+	for _, err := range []error{link(b.Programs["pulumi-language-yaml"], yamlHostIn(home)), link(plugin, pluginIn(home))} {
+		if err != nil && !errors.Is(err, os.ErrExist) {
+			return "", err
+		}
+	}
+	return home, nil
+}
+
 func pluginIn(home string) string {
 	return filepath.Join(home, "plugins", "resource-kubernetes-v"+build.SDKVersion, "pulumi-resource-kubernetes")
 }

@@ -2,9 +2,7 @@ package testbed
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -23,11 +21,9 @@ func (b *Bed) Peer(ctx context.Context, box *Toolbox) (env []string, plugin stri
 	if err != nil {
 		return nil, "", fmt.Errorf("finding the peer's schema: %w", err)
 	}
-	home := filepath.Join(b.Dir, "peer-home")
-	for _, err := range []error{link(b.Programs["pulumi-language-yaml"], yamlHostIn(home)), link(programs["peer"], pluginIn(home))} {
-		if err != nil && !errors.Is(err, os.ErrExist) {
-			return nil, "", err
-		}
+	home, err := b.HomeWith("peer", programs["peer"])
+	if err != nil {
+		return nil, "", err
 	}
 	schema := filepath.Join(strings.TrimSpace(string(dir)), "cmd", "pulumi-resource-kubernetes", "schema.json")
 	return []string{"PULUMI_HOME=" + home, "PEER_SCHEMA=" + schema}, programs["peer"], nil

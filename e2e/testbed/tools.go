@@ -208,6 +208,9 @@ func (b *Toolbox) NodeModules(ctx context.Context) (string, error) {
 	})
 }
 
+// InlineHost is the script that serves a Node program to the Pulumi CLI.
+func (b *Toolbox) InlineHost() string { return filepath.Join(b.Root, "e2e", "testbed", "inline.js") }
+
 // BuildPlugin builds the checkout's plugin and command into dir.
 func (b *Toolbox) BuildPlugin(ctx context.Context, dir string) error {
 	return b.report("building the plugin", func() error {
