@@ -36,10 +36,7 @@ func (a apps) program() []resource {
 			"envFrom":   []any{tree.Object{"configMapRef": tree.Object{"name": name}}},
 			"resources": tree.Object{"requests": tree.Object{"cpu": "100m", "memory": "64Mi"}},
 		}
-		service := tree.Object{"ports": []any{tree.Object{"port": 80, "targetPort": 8080}}}
-		if !a.waits {
-			service["selector"] = labels // the test bed's pods cannot be endpoints, so the wait would never end
-		}
+		service := tree.Object{"selector": labels, "ports": []any{tree.Object{"port": 80, "targetPort": 8080}}}
 		program = append(program,
 			resource{name, "kubernetes:core/v1:ConfigMap", tree.Object{"metadata": metadata, "data": tree.Object{"LOG_LEVEL": "info", "NAME": name}}},
 			resource{name, "kubernetes:core/v1:Service", tree.Object{"metadata": metadata, "spec": service}},

@@ -144,10 +144,15 @@ func TestRecordedStateOfTheOfficialProvider(t *testing.T) {
 }
 
 func TestRecordedStateOfOurOwn(t *testing.T) {
-	s := newStack(t)
-	s.declare(officialStories["server-side"].program()...)
-	s.restore(s.recorded("plumbline-format-1"))
-	carriesOn(s)
+	t.Parallel()
+	for _, format := range []string{"plumbline-format-1", "plumbline-format-2"} {
+		t.Run(format, func(t *testing.T) {
+			s := newStack(t)
+			s.declare(officialStories["server-side"].program()...)
+			s.restore(s.recorded(format))
+			carriesOn(s)
+		})
+	}
 }
 
 // These shapes are not recorded. They are made from version 4's by what is known to differ.

@@ -42,12 +42,14 @@ type Cluster struct {
 	version    memo[struct{}, *version.Version]
 
 	written sync.Map                  // the Refs of which the snapshots are out of date
+	deleted atomic.Bool               // the snapshots have been dropped at least once
 	outage  atomic.Pointer[time.Time] // since when no request has been answered
 }
 
 type connection struct {
 	loaded
 	client *rest.RESTClient
+	core   []Resource
 	err    error // why the server did not answer
 }
 
@@ -103,7 +105,8 @@ func (c *Cluster) connect(ctx context.Context) (*connection, error) {
 		// The outcome is remembered, so one resource's timeout must not decide it.
 		ctx, cancel := context.WithTimeout(WithPatience(context.WithoutCancel(ctx), Patience{Limit: probePatience}), probeTimeout)
 		defer cancel()
-		if _, err := c.answer(ctx, client.Get().AbsPath("/api")); err != nil {
+		// Nearly every run needs the core kinds, so asking for them serves as the probe.
+		if conn.core, err = c.discover(ctx, client, coreVersion); err != nil {
 			conn.err = &UnreachableError{Server: conn.server(), Cause: err}
 		}
 		return conn, nil

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 
 	"github.com/plumbline-dev/plumbline/internal/shape"
 )
@@ -118,23 +120,41 @@ func (c *Cluster) inAnyVersion(ctx context.Context, kind schema.GroupKind) (*Res
 	return nil, nil
 }
 
+var coreVersion = schema.GroupVersion{Version: "v1"}
+
 func (c *Cluster) resources(ctx context.Context, version schema.GroupVersion) ([]Resource, error) {
-	if _, err := c.client(ctx); err != nil {
+	conn, err := c.connect(ctx)
+	if err != nil {
 		return nil, err
 	}
+	if conn.err != nil || version == coreVersion {
+		return conn.core, conn.err
+	}
 	return c.discovery.getOrRetry(version, func() ([]Resource, error) {
-		var list metav1.APIResourceList
-		if err := c.getJSON(ctx, "/"+apiPath(version), &list); err != nil && !apierrors.IsNotFound(err) {
+		resources, err := c.discover(ctx, conn.client, version)
+		if err != nil && !apierrors.IsNotFound(err) {
 			return nil, fmt.Errorf("discovering %s: %w", version, err)
-		}
-		var resources []Resource
-		for _, entry := range list.APIResources {
-			if !strings.Contains(entry.Name, "/") {
-				resources = append(resources, Resource{version.WithKind(entry.Kind), entry.Name, entry.Namespaced})
-			}
 		}
 		return resources, nil
 	})
+}
+
+func (c *Cluster) discover(ctx context.Context, client *rest.RESTClient, version schema.GroupVersion) ([]Resource, error) {
+	text, err := c.answer(ctx, client.Get().AbsPath(apiPath(version)).SetHeader("Accept", "application/json"))
+	if err != nil {
+		return nil, err
+	}
+	var list metav1.APIResourceList
+	if err := json.Unmarshal(text, &list); err != nil {
+		return nil, fmt.Errorf("the answer is not that of a Kubernetes API: %w", err)
+	}
+	var resources []Resource
+	for _, entry := range list.APIResources {
+		if !strings.Contains(entry.Name, "/") {
+			resources = append(resources, Resource{version.WithKind(entry.Kind), entry.Name, entry.Namespaced})
+		}
+	}
+	return resources, nil
 }
 
 func apiPath(version schema.GroupVersion) string {

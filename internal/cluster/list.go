@@ -2,9 +2,14 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strconv"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 
 	"github.com/plumbline-dev/plumbline/internal/tree"
@@ -20,32 +25,70 @@ type Query struct {
 }
 
 // Page is a part of a list.
-type Page struct {
-	Items    []any
+type Page[Item any] struct {
+	Items    []Item
 	Version  string
 	Continue string // empty on the last page
 	// Remaining is the server's estimate, if it gives one.
 	Remaining int
 }
 
+const (
+	asMetadata       = ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+	metadataInJSON   = runtime.ContentTypeJSON + asMetadata + "," + runtime.ContentTypeJSON
+	metadataInBinary = runtime.ContentTypeProtobuf + asMetadata + "," + metadataInJSON
+)
+
+func (q Query) prepare(request *rest.Request) {
+	for name, value := range map[string]string{"labelSelector": q.Labels, "fieldSelector": q.Fields, "continue": q.Continue} {
+		if value != "" {
+			request.Param(name, value)
+		}
+	}
+	if q.Limit > 0 {
+		request.Param("limit", strconv.FormatInt(q.Limit, 10))
+	}
+	if q.MetadataOnly {
+		request.SetHeader("Accept", metadataInJSON)
+	}
+}
+
 // ListPage makes one request.
-func (c *Cluster) ListPage(ctx context.Context, q Query) (Page, error) {
+func (c *Cluster) ListPage(ctx context.Context, q Query) (Page[any], error) {
 	q.Name = ""
-	list, err := c.send(ctx, http.MethodGet, q.Ref, nil, func(request *rest.Request) {
-		for name, value := range map[string]string{"labelSelector": q.Labels, "fieldSelector": q.Fields, "continue": q.Continue} {
-			if value != "" {
-				request.Param(name, value)
-			}
-		}
-		if q.Limit > 0 {
-			request.Param("limit", strconv.FormatInt(q.Limit, 10))
-		}
-		if q.MetadataOnly {
-			request.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
-		}
-	})
+	list, err := c.send(ctx, http.MethodGet, q.Ref, nil, q.prepare)
 	remaining, _ := tree.Number(tree.Get(list, "metadata", "remainingItemCount"))
-	return Page{tree.List(list, "items"), tree.String(list, "metadata", "resourceVersion"), tree.String(list, "metadata", "continue"), int(remaining)}, err
+	return Page[any]{tree.List(list, "items"), tree.String(list, "metadata", "resourceVersion"), tree.String(list, "metadata", "continue"), int(remaining)}, err
+}
+
+// listMetadata is ListPage for metadata of which little may be wanted. In protobuf, neither side has
+// to parse managedFields.
+func (c *Cluster) listMetadata(ctx context.Context, q Query) (page Page[metav1.PartialObjectMetadata], err error) {
+	q.Name = ""
+	request, err := c.request(ctx, http.MethodGet, q.Ref)
+	if err != nil {
+		return page, err
+	}
+	q.prepare(request)
+	body, err := c.answer(ctx, request.SetHeader("Accept", metadataInBinary))
+	if err != nil {
+		return page, err
+	}
+	var list metav1.PartialObjectMetadataList
+	decoder := protobuf.NewSerializer(runtime.NewScheme(), runtime.NewScheme())
+	if isBinary, _, _ := decoder.RecognizesData(body); isBinary {
+		_, _, err = decoder.Decode(body, nil, &list)
+	} else {
+		err = kjson.Unmarshal(body, &list) // an aggregated API may send whole objects, which fit too
+	}
+	if err != nil {
+		return page, fmt.Errorf("decoding the server's answer: %w", err)
+	}
+	page.Items, page.Version, page.Continue = list.Items, list.ResourceVersion, list.Continue
+	if list.RemainingItemCount != nil {
+		page.Remaining = int(*list.RemainingItemCount)
+	}
+	return page, nil
 }
 
 // Find returns what a query selects, in one request. With a name it needs no permission to list.

@@ -148,22 +148,27 @@ func (c *Cluster) Patch(ctx context.Context, ref Ref, ops []PatchOp, options Wri
 	})
 }
 
-// Delete asks for an object's deletion. It is no error if the object of the options' UID is gone.
-func (c *Cluster) Delete(ctx context.Context, ref Ref, options metav1.DeleteOptions) error {
+// Delete asks for an object's deletion, and returns the object if finalizers hold it back.
+// It is no error if the object of the options' UID is gone.
+func (c *Cluster) Delete(ctx context.Context, ref Ref, options metav1.DeleteOptions) (held tree.Object, err error) {
 	if len(options.DryRun) == 0 {
 		// Whatever it owned or held goes with it.
+		c.deleted.Store(true)
 		defer c.snapshots.forgetAll()
 		defer c.unrecorded.forgetAll()
 	}
-	_, err := c.send(ctx, http.MethodDelete, ref, options, func(request *rest.Request) {
+	answer, err := c.send(ctx, http.MethodDelete, ref, options, func(request *rest.Request) {
 		for _, mode := range options.DryRun {
 			request.Param("dryRun", mode) // the body's counts, but an audit log shows only this
 		}
 	})
 	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) && c.isAnother(ctx, ref, options.Preconditions) {
-		return nil
+		return nil, nil
 	}
-	return err
+	if len(tree.List(answer, "metadata", "finalizers")) == 0 {
+		return nil, err
+	}
+	return answer, nil
 }
 
 func (c *Cluster) isAnother(ctx context.Context, ref Ref, wanted *metav1.Preconditions) bool {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/plumbline-dev/plumbline/internal/ownership"
@@ -26,77 +28,148 @@ const (
 	// pageSize also bounds the cost of a namespace full of other people's objects.
 	pageSize = 500
 	// itemsPerGet is about how many items of a list cost as much as one request of their own.
-	itemsPerGet = 30
+	itemsPerGet = 100
 	// fewestMisses are always read one by one.
 	fewestMisses = 2
 )
 
-// snapshot is what planning knows of a collection. It starts as one page of metadata, which shows
-// where a recorded object is still current. Once the GETs for the others have cost as much as a
-// whole list would, it takes that list.
+// listedWhole are the groups for which metadata would save nothing: controllers keep changing their
+// objects' status, and with it the version, and managedFields is half of such an object anyway.
+var listedWhole = map[string]bool{"apps": true, "batch": true}
+
+// snapshot is what planning knows of a collection. It starts as one page, of metadata as a rule, which
+// shows where a recorded object is still current. The others get a GET, until those have cost as
+// much as the list that would have answered them.
 type snapshot struct {
+	cluster *Cluster
+
 	mu       sync.Mutex
-	metadata map[string]tree.Object
-	size     int // zero if the collection cannot be listed
-	misses   int
+	query    Query // for the next page
+	started  bool
+	metadata map[string]*metav1.ObjectMeta
 	objects  map[string]tree.Object // each is handed out once
+	// size counts the whole collection, and remaining the part that is not listed yet.
+	size, remaining int
+	// stale and unlisted count the GETs, made or foreseen, for objects that have changed and for those not listed.
+	stale, unlisted int
 }
 
 // Observe is Get for planning, where the engine asks about one object at a time. recorded may be nil.
 func (c *Cluster) Observe(ctx context.Context, ref Ref, recorded tree.Object) (tree.Object, error) {
 	if _, written := c.written.Load(ref); !written {
-		if live := c.snapshot(ctx, ref).find(ctx, c, ref, recorded); live != nil {
+		if live := c.snapshot(ref).find(ctx, ref.Name, recorded); live != nil {
 			return live, nil
 		}
 	}
 	return c.Get(ctx, ref)
 }
 
-func (c *Cluster) snapshot(ctx context.Context, ref Ref) *snapshot {
+// Anticipate starts the list that Observe will need, and returns a function that waits for it.
+func (c *Cluster) Anticipate(ctx context.Context, ref Ref) (wait func()) {
+	var listing sync.WaitGroup
+	if s := c.snapshot(ref); !c.deleted.Load() {
+		listing.Go(func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if !s.started {
+				s.listPage(ctx)
+			}
+		})
+	}
+	return listing.Wait
+}
+
+func (c *Cluster) snapshot(ref Ref) *snapshot {
 	s, _ := c.snapshots.get(collectionOf(ref), func() (*snapshot, error) {
-		page, err := c.ListPage(ctx, Query{Ref: ref, Limit: pageSize, MetadataOnly: true})
-		s := &snapshot{metadata: map[string]tree.Object{}, size: len(page.Items) + page.Remaining}
-		for _, item := range page.Items {
-			s.metadata[tree.String(item, "metadata", "name")] = tree.Map(item, "metadata")
-		}
-		return s, err
+		return &snapshot{
+			cluster: c, query: Query{Ref: Ref(collectionOf(ref)), Limit: pageSize, MetadataOnly: !listedWhole[ref.Kind.Group]},
+			metadata: map[string]*metav1.ObjectMeta{}, objects: map[string]tree.Object{},
+		}, nil
 	})
 	return s
 }
 
-func (s *snapshot) find(ctx context.Context, c *Cluster, ref Ref, recorded tree.Object) tree.Object {
+func worthListing(gets, items int) bool { return gets > max(fewestMisses, items/itemsPerGet) }
+
+// find returns nil if the object needs a GET.
+func (s *snapshot) find(ctx context.Context, name string, recorded tree.Object) tree.Object {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	apiVersion, metadata := ref.Kind.GroupVersion().String(), s.metadata[ref.Name]
-	unchanged := func(field string) bool {
-		return tree.String(metadata, field) != "" && tree.String(metadata, field) == tree.String(recorded, "metadata", field)
+	if !s.started {
+		// A run that replaces one object after another would drop each list as soon as it had it.
+		if s.unlisted++; s.cluster.deleted.Load() && !worthListing(s.unlisted, 0) {
+			return nil
+		}
+		s.unlisted = 0
+		s.listPage(ctx)
 	}
-	if unchanged("uid") && unchanged("resourceVersion") && recorded["apiVersion"] == apiVersion {
-		live := maps.Clone(recorded)
-		live["metadata"] = metadata
-		return live
+	if s.query.Continue != "" && s.metadata[name] == nil && s.objects[name] == nil {
+		if s.unlisted++; worthListing(s.unlisted, s.remaining) {
+			s.listRest(ctx)
+		}
 	}
-	if s.misses++; s.objects == nil && s.size > 0 && s.misses > max(fewestMisses, s.size/itemsPerGet) {
-		s.objects = map[string]tree.Object{}
-		_ = c.listAll(ctx, Query{Ref: ref}, func(item tree.Object) { // what a failed list lacks gets a GET
-			item["apiVersion"], item["kind"] = apiVersion, ref.Kind.Kind
-			s.objects[tree.String(item, "metadata", "name")] = item
-		})
+	if metadata := s.metadata[name]; metadata != nil {
+		if live := s.unchanged(recorded, metadata); live != nil {
+			return live
+		}
+		if s.stale++; s.query.MetadataOnly && worthListing(s.stale, s.size) {
+			s.query.MetadataOnly, s.query.Continue = false, ""
+			s.listRest(ctx)
+		}
 	}
-	live := s.objects[ref.Name]
-	delete(s.objects, ref.Name)
+	live := s.objects[name]
+	delete(s.objects, name)
 	return live
 }
 
-func (c *Cluster) listAll(ctx context.Context, query Query, take func(tree.Object)) error {
-	for query.Limit = pageSize; ; {
-		page, err := c.ListPage(ctx, query)
+// unchanged returns the recorded object as the server has it, if the server has that very version.
+func (s *snapshot) unchanged(recorded tree.Object, metadata *metav1.ObjectMeta) tree.Object {
+	same := func(field, value string) bool {
+		return value != "" && value == tree.String(recorded, "metadata", field)
+	}
+	if !same("uid", string(metadata.UID)) || !same("resourceVersion", metadata.ResourceVersion) ||
+		recorded["apiVersion"] != s.query.Kind.GroupVersion().String() {
+		return nil
+	}
+	untyped, err := runtime.DefaultUnstructuredConverter.ToUnstructured(metadata)
+	if err != nil {
+		return nil
+	}
+	live := maps.Clone(recorded)
+	live["metadata"] = untyped
+	return live
+}
+
+func (s *snapshot) listRest(ctx context.Context) {
+	for s.listPage(ctx); s.query.Continue != ""; {
+		s.listPage(ctx)
+	}
+}
+
+// listPage takes a failure for the end of the list, since what a snapshot lacks gets a GET.
+func (s *snapshot) listPage(ctx context.Context) {
+	var listed int
+	if s.query.MetadataOnly {
+		page, _ := s.cluster.listMetadata(ctx, s.query)
+		for i, item := range page.Items {
+			s.metadata[item.Name] = &page.Items[i].ObjectMeta
+			if item.Annotations["pulumi.com/autonamed"] == "true" {
+				s.stale++ // clearing its pending mark has changed its version
+			}
+		}
+		listed, s.query.Continue, s.remaining = len(page.Items), page.Continue, page.Remaining
+	} else {
+		page, _ := s.cluster.ListPage(ctx, s.query)
 		for _, item := range page.Items {
-			take(tree.Map(item))
+			if object := tree.Map(item); object != nil {
+				object["apiVersion"], object["kind"] = s.query.Kind.ToAPIVersionAndKind()
+				s.objects[tree.String(object, "metadata", "name")] = object
+			}
 		}
-		if query.Continue = page.Continue; query.Continue == "" {
-			return err
-		}
+		listed, s.query.Continue, s.remaining = len(page.Items), page.Continue, page.Remaining
+	}
+	if !s.started {
+		s.started, s.size = true, listed+s.remaining
 	}
 }
 
@@ -104,13 +177,19 @@ func (c *Cluster) listAll(ctx context.Context, query Query, take func(tree.Objec
 func (c *Cluster) Marked(ctx context.Context, ref Ref, mark string) ([]string, error) {
 	byMark, err := c.unrecorded.get(collectionOf(ref), func() (map[string][]string, error) {
 		byMark := map[string][]string{}
-		return byMark, c.listAll(ctx, Query{Ref: ref, MetadataOnly: true}, func(item tree.Object) {
-			for _, entry := range tree.List(item, "metadata", "managedFields") {
-				if name := tree.String(entry, "manager"); ownership.IsPendingMark(name) {
-					byMark[name] = append(byMark[name], tree.String(item, "metadata", "name"))
+		for query := (Query{Ref: ref, Limit: pageSize}); ; {
+			page, err := c.listMetadata(ctx, query)
+			for _, item := range page.Items {
+				for _, entry := range item.ManagedFields {
+					if ownership.IsPendingMark(entry.Manager) {
+						byMark[entry.Manager] = append(byMark[entry.Manager], item.Name)
+					}
 				}
 			}
-		})
+			if query.Continue = page.Continue; query.Continue == "" {
+				return byMark, err
+			}
+		}
 	})
 	return byMark[mark], err
 }

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/plumbline-dev/plumbline/internal/tree"
 )
@@ -32,6 +33,7 @@ type feed struct {
 	subscribers map[*Subscription]bool
 	stop        context.CancelFunc // nil while nothing runs
 	connected   bool
+	version     string // up to which events have been delivered
 	refused     bool
 	idle        *time.Timer
 }
@@ -39,13 +41,17 @@ type feed struct {
 // lingering keeps a watch open between one wait and the next.
 const lingering = 3 * time.Second
 
-// Subscribe starts the events that come after it, so the caller reads the object once itself.
-func (c *Cluster) Subscribe(ref Ref) *Subscription {
+// Subscribe brings the events after a reading of the object. Where some may have passed already, the
+// first event says so.
+func (c *Cluster) Subscribe(ref Ref, reading tree.Object) *Subscription {
 	f, _ := c.feeds.get(collectionOf(ref), func() (*feed, error) { return &feed{subscribers: map[*Subscription]bool{}}, nil })
 	s := &Subscription{make(chan Event, 1), f, ref.Name}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.subscribers[s] = true
+	if order, err := resourceversion.CompareResourceVersion(f.version, tree.String(reading, "metadata", "resourceVersion")); !f.connected || err != nil || order > 0 {
+		s.Events <- Event{}
+	}
 	if f.stop == nil && !f.refused {
 		var ctx context.Context
 		ctx, f.stop = context.WithCancel(context.Background())
@@ -146,7 +152,7 @@ func (c *Cluster) watch(ctx context.Context, ref Ref, version string, f *feed) (
 		return version, err
 	}
 	defer stream.Close()
-	f.update(ctx, func() { f.connected = true; f.deliver(Event{}) })
+	f.update(ctx, func() { f.connected, f.version = true, version; f.deliver(Event{}) })
 
 	for decoder := json.NewDecoder(stream); ; {
 		var event struct {
@@ -161,6 +167,6 @@ func (c *Cluster) watch(ctx context.Context, ref Ref, version string, f *feed) (
 			return "", err // as a rule, the version has expired
 		}
 		version = tree.String(object, "metadata", "resourceVersion")
-		f.update(ctx, func() { f.deliver(Event{object, event.Type == "DELETED"}) })
+		f.update(ctx, func() { f.version = version; f.deliver(Event{object, event.Type == "DELETED"}) })
 	}
 }

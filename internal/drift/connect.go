@@ -8,7 +8,6 @@ import (
 	"github.com/plumbline-dev/plumbline/internal/cluster"
 	"github.com/plumbline-dev/plumbline/internal/provider"
 	"github.com/plumbline-dev/plumbline/internal/state"
-	"github.com/plumbline-dev/plumbline/internal/tree"
 )
 
 // Credentials are the command's own, which it prefers to those in state.
@@ -38,8 +37,8 @@ func connect(ctx context.Context, entries []Entry, given Credentials) map[string
 		}
 		reference := e.URN + "::" + e.ID
 		for _, object := range entries {
-			if recorded := tree.Map(object.Outputs, state.ReceiptKey, "cluster"); recorded != nil && object.Provider == reference {
-				t.at = state.Cluster{Server: tree.String(recorded, "server"), CA: tree.String(recorded, "ca")}
+			if recorded := state.RecordedCluster(object.Outputs); recorded.Server != "" && object.Provider == reference {
+				t.at = recorded
 				break
 			}
 		}

@@ -85,17 +85,17 @@ func CreatedMark(apiVersion string) tree.Object {
 
 func markBy(t Transfer) tree.Object {
 	entry := t.entry(time.Time{})
-	entry["fieldsV1"] = tree.Object{"f:" + markField: tree.Object{}}
+	entry["fieldsV1"] = markFields()
 	return entry
 }
+
+func markFields() tree.Object { return tree.Object{"f:" + markField: tree.Object{}} }
 
 // IsPendingMark reports whether name is some origin's Pending.
 func IsPendingMark(name string) bool { return strings.HasPrefix(name, pendingPrefix) }
 
 // IsMark reports whether the entry is a mark and not a writer.
-func (m Manager) IsMark() bool {
-	return m.fields.Size() == 1 && m.fields.Has(fieldPath(tree.Fields(markField)))
-}
+func (m Manager) IsMark() bool { return tree.Equal(m.entry["fieldsV1"], markFields()) }
 
 // Restores is the mark of an object that was made again in place of the one with the given UID.
 func Restores(uid string) string { return "plumbline-restores-" + uid }
@@ -115,11 +115,11 @@ func (l Ledger) Without(names ...string) []any {
 }
 
 // Size is how many fields the manager holds.
-func (m Manager) Size() int { return m.fields.Size() }
+func (m Manager) Size() int { return m.fields().Size() }
 
 // Paths returns the fields that the manager holds.
 func (m Manager) Paths() []tree.Path {
 	var paths []tree.Path
-	m.fields.Leaves().Iterate(func(path fieldpath.Path) { paths = append(paths, treePath(path)) })
+	m.fields().Leaves().Iterate(func(path fieldpath.Path) { paths = append(paths, treePath(path)) })
 	return paths
 }

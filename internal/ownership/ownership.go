@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -28,8 +29,24 @@ type Manager struct {
 	Time        time.Time // zero if not recorded
 	Ours        bool
 
-	fields *fieldpath.Set
 	entry  tree.Object
+	parsed *parsedFields
+}
+
+// parsedFields is filled on demand, since a plan without drift needs few.
+type parsedFields struct {
+	once sync.Once
+	set  *fieldpath.Set
+}
+
+func (m Manager) fields() *fieldpath.Set {
+	m.parsed.once.Do(func() {
+		m.parsed.set = &fieldpath.Set{}
+		if text, err := json.Marshal(tree.Map(m.entry, "fieldsV1")); err != nil || m.parsed.set.FromJSON(bytes.NewReader(text)) != nil {
+			m.parsed.set = &fieldpath.Set{} // an entry that cannot be read holds nothing
+		}
+	})
+	return m.parsed.set
 }
 
 // ByHand reports whether the manager is kubectl, in any of its commands.
@@ -50,14 +67,11 @@ func Read(object tree.Object, ours ...string) Ledger {
 			Name:        tree.String(item, "manager"),
 			Applies:     tree.String(item, "operation") == "Apply",
 			Subresource: tree.String(item, "subresource"),
-			fields:      &fieldpath.Set{},
+			parsed:      &parsedFields{},
 			entry:       tree.Map(item),
 		}
 		m.Time, _ = time.Parse(time.RFC3339, tree.String(item, "time"))
 		m.Ours = m.Subresource == "" && (slices.Contains(ours, m.Name) || !m.Applies && slices.Contains(formerManagers, m.Name))
-		if text, err := json.Marshal(tree.Map(item, "fieldsV1")); err != nil || m.fields.FromJSON(bytes.NewReader(text)) != nil {
-			m.fields = &fieldpath.Set{} // an entry that cannot be read holds nothing
-		}
 		ledger = append(ledger, m)
 	}
 	return ledger
@@ -93,18 +107,18 @@ func (l Ledger) Others() Ledger { return l.Where(func(m Manager) bool { return !
 // Holding returns the managers that hold the value at path itself.
 func (l Ledger) Holding(path tree.Path) Ledger {
 	target := fieldPath(path)
-	return l.Where(func(m Manager) bool { return m.fields.Has(target) })
+	return l.Where(func(m Manager) bool { return m.fields().Has(target) })
 }
 
 // Within returns the managers that hold the value at path or anything in it.
 func (l Ledger) Within(path tree.Path) Ledger {
 	target := fieldPath(path)
 	return l.Where(func(m Manager) bool {
-		below := m.fields
+		below := m.fields()
 		for _, element := range target {
 			below = below.WithPrefix(element)
 		}
-		return m.fields.Has(target) || !below.Empty()
+		return m.fields().Has(target) || !below.Empty()
 	})
 }
 

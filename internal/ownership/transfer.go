@@ -29,7 +29,7 @@ type Transfer struct {
 func (l Ledger) After(t Transfer) (entries []any, changed bool, err error) {
 	ours, held := l.Ours(), &fieldpath.Set{}
 	for _, m := range ours {
-		held = held.Union(m.fields)
+		held = held.Union(m.fields())
 	}
 	seized := &fieldpath.Set{}
 	for _, path := range t.Seize {
@@ -41,14 +41,14 @@ func (l Ledger) After(t Transfer) (entries []any, changed bool, err error) {
 	changed = changed || t.Claim != "" || !kept.Equals(held) || len(ours) > 1 || len(ours) == 1 && (ours[0].Name != t.Manager || ours[0].Applies != t.Applies)
 
 	for _, m := range l.Others() {
-		entry, left := m.entry, m.fields.RecursiveDifference(seized)
+		entry, left := m.entry, m.fields().RecursiveDifference(seized)
 		if t.Claim != "" && m.isClaim() {
 			continue
 		}
 		if t.Claim != "" && m.ByPulumi() {
 			left = left.Difference(t.desiredOf(left))
 		}
-		if !left.Equals(m.fields) {
+		if !left.Equals(m.fields()) {
 			changed = true
 			if entry, err = withFields(entry, left); err != nil {
 				return nil, false, err

@@ -105,10 +105,19 @@ func (w *wait) isOver() bool {
 
 // follow returns nil once the verdict is final, or else why it could not go on.
 func (w *wait) follow(ctx context.Context, progress Progress) error {
-	subscription := w.Cluster.Subscribe(w.ref)
+	subscription := w.Cluster.Subscribe(w.ref, w.object)
 	defer subscription.Close()
 	pollDelay, explainDelay := cluster.Backoff(50*time.Millisecond, 2*time.Second), cluster.Backoff(worthTelling, 10*time.Second)
-	poll, explain := time.NewTimer(0), time.NewTimer(explainDelay())
+	nextPoll := func() time.Duration {
+		switch {
+		case w.verdict.Grace > 0:
+			return min(pollDelay(), w.verdict.Grace-time.Since(w.graceFrom))
+		case subscription.Connected() && w.relatedQuery() == nil:
+			return backstop
+		}
+		return pollDelay()
+	}
+	poll, explain := time.NewTimer(nextPoll()), time.NewTimer(explainDelay())
 	status := statusLine{progress: progress}
 	defer status.show("")
 
@@ -129,14 +138,7 @@ func (w *wait) follow(ctx context.Context, progress Progress) error {
 			return err
 		}
 		status.show(w.verdict.Missing)
-		switch {
-		case w.verdict.Grace > 0:
-			poll.Reset(min(pollDelay(), w.verdict.Grace-time.Since(w.graceFrom)))
-		case subscription.Connected() && w.relatedQuery() == nil:
-			poll.Reset(backstop)
-		default:
-			poll.Reset(pollDelay())
-		}
+		poll.Reset(nextPoll())
 	}
 	return nil
 }

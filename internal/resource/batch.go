@@ -245,7 +245,7 @@ func (b *Batch) Remove(object tree.Object) error {
 	resource, err := b.m.cluster.Resolve(b.op.waits, a.kind)
 	if err == nil {
 		options := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(uid(object)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
-		err = b.m.cluster.Delete(b.op.writes, a.in(resource), options)
+		_, err = b.m.cluster.Delete(b.op.writes, a.in(resource), options)
 	}
 	if err != nil && cluster.AsUnknownKind(err) == nil {
 		return refused(a, "delete", err)

@@ -45,6 +45,10 @@ func (m *Manager) Check(ctx context.Context, req CheckRequest) (checked state.Do
 		return inputs, []string{fmt.Sprintf("%s: %v", a, err)}, nil
 	}
 	namespaced, scopeKnown := m.scopeOf(a.kind, resource, err == nil)
+	if err == nil && len(olds) > 0 {
+		// A Diff follows, and what it reads can come while the schema does.
+		defer m.cluster.Anticipate(ctx, addressOf(req.Subject, olds).in(resource))()
+	}
 
 	state.Normalise(object)
 	t := m.shapeOf(ctx, a.kind)

@@ -53,8 +53,12 @@ func (m *Manager) Delete(ctx context.Context, s Subject, stored Stored, timeout 
 
 	target := uid(e.live)
 	options := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(target), PropagationPolicy: new(propagation(e.declared))}
-	if err := m.cluster.Delete(op.writes, e.ref, options); err != nil {
+	held, err := m.cluster.Delete(op.writes, e.ref, options)
+	if err != nil {
 		return refused(e.address, "delete", err)
+	}
+	if held != nil {
+		e.live = held // the newer the reading, the likelier that a running watch has missed nothing
 	}
 	if m.skipsAwait(e.declared.Object) && skipsDeleteWait[e.kind.Kind] {
 		return nil

@@ -148,8 +148,9 @@ func (m *Manager) managers(e *existing) []string {
 		}
 	}
 	// State loses the name of the manager that created the object when the official provider writes client-side.
+	origin := m.origin(e.Subject)
 	for _, manager := range ownership.Read(e.live) {
-		if m.origin(e.Subject).Names(manager.Name) && !manager.IsMark() && !e.releasing {
+		if origin.Names(manager.Name) && !manager.IsMark() && !e.releasing {
 			names = append(names, manager.Name)
 		}
 	}

@@ -144,5 +144,8 @@ func blocksCreate(err error) bool {
 
 func (m *Manager) mayDelete(ctx context.Context, a address) bool {
 	resource, err := m.cluster.ResolveAnyVersion(ctx, a.kind)
-	return err == nil && m.cluster.Delete(ctx, a.in(resource), metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}) == nil
+	if err == nil {
+		_, err = m.cluster.Delete(ctx, a.in(resource), metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
+	}
+	return err == nil
 }

@@ -3,6 +3,8 @@ package state
 import (
 	"cmp"
 	"strings"
+
+	"github.com/plumbline-dev/plumbline/internal/tree"
 )
 
 // Cluster identifies a cluster. Any field may be empty.
@@ -61,4 +63,30 @@ func (c Cluster) String() string {
 		return c.Server
 	}
 	return c.Server + " (" + strings.Join(evidence, ", ") + ")"
+}
+
+// packed is the identity as one string, which costs the engine less to save than an object.
+// Only the identifier, which is last, can hold a space.
+func (c Cluster) packed() string {
+	parts := []string{strings.ReplaceAll(c.Server, " ", "%20"), c.UID, c.CA, c.Identifier}
+	for len(parts) > 0 && parts[len(parts)-1] == "" {
+		parts = parts[:len(parts)-1]
+	}
+	return strings.Join(parts, " ")
+}
+
+func unpackCluster(packed string) Cluster {
+	var parts [4]string
+	copy(parts[:], strings.SplitN(packed, " ", len(parts)))
+	return Cluster{Server: parts[0], UID: parts[1], CA: parts[2], Identifier: parts[3]}
+}
+
+// RecordedCluster returns the identity in the outputs of an object or a Helm release, if they have one.
+func RecordedCluster(outputs tree.Object) Cluster {
+	receipt := tree.Map(outputs, ReceiptKey)
+	if packed := tree.String(receipt, "at"); packed != "" {
+		return unpackCluster(packed)
+	}
+	part := func(name string) string { return tree.String(receipt, "cluster", name) }
+	return Cluster{Server: part("server"), UID: part("uid"), CA: part("ca"), Identifier: part("identifier")}
 }

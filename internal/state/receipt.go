@@ -11,11 +11,11 @@ import (
 )
 
 // receiptFormat rises only with a change that older releases would misread.
-const receiptFormat = 1
+const receiptFormat = 2
 
 type storedReceipt struct {
 	Format     int               `json:"format"`
-	Cluster    Cluster           `json:"cluster,omitzero"`
+	At         string            `json:"at,omitempty"` // format 1 has the object "cluster" instead
 	Exceptions []storedException `json:"exceptions,omitempty"`
 	Repaired   []storedRepair    `json:"repaired,omitempty"`
 	Strays     []string          `json:"strays,omitempty"`
@@ -35,7 +35,8 @@ type storedRepair struct {
 	Manager string `json:"manager"`
 }
 
-func (r *Record) decodeReceipt(value any) error {
+func (r *Record) decodeReceipt(outputs tree.Object) error {
+	value := outputs[ReceiptKey]
 	if value == nil {
 		return nil
 	}
@@ -46,7 +47,7 @@ func (r *Record) decodeReceipt(value any) error {
 	if err := convert(value, &stored); err != nil {
 		return fmt.Errorf("the output %s in its state is damaged; remove it with `pulumi stack export` and `import`: %w", ReceiptKey, err)
 	}
-	r.Cluster, r.Unfinished, r.Claim = stored.Cluster, stored.Unfinished, stored.Claim
+	r.Cluster, r.Unfinished, r.Claim = RecordedCluster(outputs), stored.Unfinished, stored.Claim
 	r.Receipt = new(stored.receipt())
 	return nil
 }
@@ -97,7 +98,7 @@ func storePath(path tree.Path) (steps []any) {
 
 func (r Record) encodeReceipt(secrets Secrets, redactor *Redactor) Document {
 	stored := storeReceipt(*r.Receipt)
-	stored.Cluster, stored.Unfinished, stored.Claim = r.Cluster, r.Unfinished, r.Claim
+	stored.At, stored.Unfinished, stored.Claim = r.Cluster.packed(), r.Unfinished, r.Claim
 	var out Document
 	for i, exception := range r.Receipt.Exceptions {
 		if secrets.Touch(exception.Path) {
@@ -108,7 +109,7 @@ func (r Record) encodeReceipt(secrets Secrets, redactor *Redactor) Document {
 		panic(err) // it holds JSON values only
 	}
 	tree.Leaves(out.Object, nil, func(path tree.Path, leaf any) {
-		if text, isText := leaf.(string); isText && path[0].Name != "cluster" && redactor.Finds(text) {
+		if text, isText := leaf.(string); isText && path[0].Name != "at" && redactor.Finds(text) {
 			out.Secrets = append(out.Secrets, path)
 		}
 	})

@@ -44,7 +44,7 @@ func Decode(outputs, oldInputs Document) (Record, error) {
 		InitialAPIVersion: tree.String(outputs.Object, initialVersionKey),
 		FieldManager:      tree.String(outputs.Object, managerKey),
 	}
-	if err := r.decodeReceipt(outputs.Object[ReceiptKey]); err != nil {
+	if err := r.decodeReceipt(outputs.Object); err != nil {
 		return Record{}, err
 	}
 

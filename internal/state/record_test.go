@@ -27,12 +27,14 @@ func decode(t require.TestingT, outputs, oldInputs state.Document) state.Record 
 	return record
 }
 
-func TestFormat1KeepsOpening(t *testing.T) {
-	text, err := os.ReadFile("testdata/format1.yaml")
-	require.NoError(t, err)
-	outputs := document(string(text))
-	record := decode(t, outputs, state.Document{})
-	require.Equal(t, state.Record{
+func TestEveryFormatKeepsOpening(t *testing.T) {
+	fixture := func(name string) state.Document {
+		text, err := os.ReadFile("testdata/" + name)
+		require.NoError(t, err)
+		return document(string(text))
+	}
+	outputs := fixture("format2.yaml")
+	want := state.Record{
 		Object: document(`{apiVersion: v1, kind: Service, metadata: {name: web, namespace: shop, uid: 6f1c},
 			spec: {ports: [{port: 80, protocol: TCP, targetPort: 8080}]}}`),
 		Sent:              state.Document{Object: tree.Map(outputs.Object, "__inputs")},
@@ -43,13 +45,17 @@ func TestFormat1KeepsOpening(t *testing.T) {
 			Repaired:   []plan.RepairedField{{Path: "spec.type", Manager: "operator"}},
 			Strays:     []string{"metadata.annotations.lost"}, Refreshed: true, Derived: true,
 		},
-	}, record)
-	require.Equal(t, document(string(text)), encode(record), "format 1 is also what this release writes")
+	}
+	for _, name := range []string{"format1.yaml", "format2.yaml"} {
+		record := decode(t, fixture(name), state.Document{})
+		require.Equal(t, want, record, name)
+		require.Equal(t, outputs, encode(record), "this release writes format 2")
+	}
 }
 
 func TestAReceiptThatCannotBeReadIsRefusedWithARemedy(t *testing.T) {
 	for receipt, remedy := range map[string]string{
-		"{format: 2, exceptions: reshaped}": "upgrade the plugin",
+		"{format: 3, exceptions: reshaped}": "upgrade the plugin",
 		"{format: 1, exceptions: damaged}":  "pulumi stack export",
 	} {
 		_, err := state.Decode(document("__plumbline: "+receipt), state.Document{})
@@ -57,7 +63,7 @@ func TestAReceiptThatCannotBeReadIsRefusedWithARemedy(t *testing.T) {
 	}
 }
 
-func TestALaterReleaseMayAddToFormat1(t *testing.T) {
+func TestALaterReleaseMayAddToAFormat(t *testing.T) {
 	require.True(t, decode(t, document("__plumbline: {format: 1, refreshed: true, novelty: 1}"), state.Document{}).Receipt.Refreshed)
 }
 
@@ -89,6 +95,10 @@ func TestARecordSurvivesEncodingWithItsSecretsMarked(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		object, sent := testkit.Objects().Draw(t, "object"), testkit.Objects().Draw(t, "sent")
 		record := state.Record{Object: state.Document{Object: object}, Sent: state.Document{Object: sent}, Receipt: &plan.Receipt{}}
+		word := rapid.StringMatching(`[a-z0-9:/-]{0,3}`)
+		record.Cluster = state.Cluster{
+			Server: word.Draw(t, "server"), UID: word.Draw(t, "uid"), CA: word.Draw(t, "ca"), Identifier: rapid.StringMatching(`[a ]{0,4}`).Draw(t, "identifier"),
+		}
 		for _, name := range tree.Keys(sent) {
 			// A field named "0" must not come back as an index.
 			record.Receipt.Exceptions = append(record.Receipt.Exceptions, plan.Exception{Path: tree.Fields(name, "0").Index(1), Value: sent[name]})
@@ -100,6 +110,7 @@ func TestARecordSurvivesEncodingWithItsSecretsMarked(t *testing.T) {
 		require.Equal(t, object, decoded.Object.Object)
 		require.Equal(t, sent, decoded.Sent.Object)
 		require.Equal(t, record.Receipt, decoded.Receipt)
+		require.Equal(t, record.Cluster, decoded.Cluster)
 		require.ElementsMatch(t, record.Sent.Secrets, decoded.Sent.Secrets)
 		for _, path := range record.Sent.Secrets {
 			require.True(t, decoded.Object.Secrets.Cover(path), path)
