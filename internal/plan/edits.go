@@ -68,15 +68,22 @@ func findEdits(f field, locks locks) []Edit {
 
 // nullsDiffer finds a null that was added or removed. Canonical form keeps only those that the server keeps.
 func (f field) nullsDiffer() bool {
-	return countNulls(f.sent) != countNulls(f.declared) && f.sent != nil && f.declared != nil
+	return f.sent != nil && f.declared != nil && countNulls(f.sent) != countNulls(f.declared)
 }
 
 func countNulls(v any) (n int) {
-	tree.Leaves(v, nil, func(_ tree.Path, leaf any) {
-		if leaf == nil {
-			n++
+	switch v := v.(type) {
+	case nil:
+		return 1
+	case tree.Object:
+		for _, field := range v {
+			n += countNulls(field)
 		}
-	})
+	case []any:
+		for _, item := range v {
+			n += countNulls(item)
+		}
+	}
 	return n
 }
 

@@ -26,6 +26,9 @@ import (
 // largestMessage is the engine's own limit.
 const largestMessage = 400 << 20
 
+// standingWorkers spare the calls that come one at a time from growing a new stack each. Others get a goroutine.
+const standingWorkers = 2
+
 // Server is the plugin.
 type Server struct {
 	rpc.UnimplementedResourceProviderServer
@@ -70,7 +73,7 @@ func Serve(ctx context.Context, version, engineAddress string, out io.Writer) er
 	if err != nil {
 		return err
 	}
-	server := grpc.NewServer(grpc.MaxRecvMsgSize(largestMessage), grpc.UnaryInterceptor(survivePanics))
+	server := grpc.NewServer(grpc.MaxRecvMsgSize(largestMessage), grpc.UnaryInterceptor(survivePanics), grpc.NumStreamWorkers(standingWorkers))
 	rpc.RegisterResourceProviderServer(server, s)
 	forgoShutdown := context.AfterFunc(ctx, func() {
 		s.stopWaiting()

@@ -22,8 +22,9 @@ var unknownSentinels = []string{
 // decode reads properties off the wire. A Secret's data is marked whether or not the program marks it.
 func decode(properties *structpb.Struct) state.Document {
 	doc := state.Document{Object: tree.Object{}}
+	root := tree.Scratch()
 	for name, value := range properties.GetFields() {
-		doc.Object[name] = decodeValue(value, tree.Fields(name), &doc.Secrets)
+		doc.Object[name] = decodeValue(value, append(root, tree.Step{Name: name}), &doc.Secrets)
 	}
 	return doc.WithSecretData()
 }
@@ -45,18 +46,18 @@ func decodeValue(value *structpb.Value, at tree.Path, secrets *state.Secrets) an
 	case *structpb.Value_ListValue:
 		list := make([]any, len(kind.ListValue.GetValues()))
 		for i, item := range kind.ListValue.GetValues() {
-			list[i] = decodeValue(item, at.Index(i), secrets)
+			list[i] = decodeValue(item, append(at, tree.Step{IsItem: true, Index: i}), secrets)
 		}
 		return list
 	case *structpb.Value_StructValue:
 		fields := kind.StructValue.GetFields()
 		if fields[sig.Key].GetStringValue() == sig.Secret {
-			*secrets = append(*secrets, at)
+			*secrets = append(*secrets, slices.Clone(at))
 			return decodeValue(fields["value"], at, secrets)
 		}
 		object := make(tree.Object, len(fields))
 		for name, field := range fields {
-			object[name] = decodeValue(field, at.Field(name), secrets)
+			object[name] = decodeValue(field, append(at, tree.Step{Name: name}), secrets)
 		}
 		return object
 	}

@@ -24,6 +24,7 @@ type Problem struct {
 func (p Problem) String() string { return p.Path.Positional() + " " + p.Text }
 
 // visit calls do for v and everything in it that the schema describes, until do returns false.
+// The path is valid only during the call.
 func (t *Type) visit(v any, at tree.Path, do func(*Type, any, tree.Path) bool) {
 	if t == Untyped || tree.IsUnknown(v) || !do(t, v, at) {
 		return
@@ -31,11 +32,11 @@ func (t *Type) visit(v any, at tree.Path, do func(*Type, any, tree.Path) bool) {
 	switch v := v.(type) {
 	case tree.Object:
 		for _, name := range tree.Keys(v) {
-			t.Field(name).visit(v[name], at.Field(name), do)
+			t.Field(name).visit(v[name], append(at, tree.Step{Name: name}), do)
 		}
 	case []any:
 		for i, item := range v {
-			t.Item().visit(item, at.Index(i), do)
+			t.Item().visit(item, append(at, tree.Step{IsItem: true, Index: i}), do)
 		}
 	}
 }
@@ -43,7 +44,7 @@ func (t *Type) visit(v any, at tree.Path, do func(*Type, any, tree.Path) bool) {
 // Prune removes from object the fields that the schema does not know, and reports them.
 func (t *Type) Prune(object tree.Object) []Problem {
 	var problems []Problem
-	t.visit(object, nil, func(t *Type, v any, at tree.Path) bool {
+	t.visit(object, tree.Scratch(), func(t *Type, v any, at tree.Path) bool {
 		fields, _ := v.(tree.Object)
 		for _, name := range tree.Keys(fields) {
 			if t.knows(name) {
@@ -85,13 +86,13 @@ func Suggest(name string, candidates []string) string {
 // it lets a value outside the limits pass if it is the same in previous.
 func (t *Type) Validate(object, previous tree.Object) []Problem {
 	var problems []Problem
-	t.visit(object, nil, func(t *Type, v any, at tree.Path) bool {
+	t.visit(object, tree.Scratch(), func(t *Type, v any, at tree.Path) bool {
 		text := t.mismatch(v, len(at) > 0 && at[len(at)-1].IsItem)
 		if text == "" && v != nil && t.Limits != nil && !tree.Equal(v, at.In(previous)) {
 			text = t.Limits.violation(v)
 		}
 		if text != "" {
-			problems = append(problems, Problem{at, text})
+			problems = append(problems, Problem{slices.Clone(at), text})
 		}
 		return text == ""
 	})
@@ -102,7 +103,7 @@ func (t *Type) Validate(object, previous tree.Object) []Problem {
 // server's own verdict is better where it can be had.
 func (t *Type) Missing(object tree.Object) []Problem {
 	var problems []Problem
-	t.visit(object, nil, func(t *Type, v any, at tree.Path) bool {
+	t.visit(object, tree.Scratch(), func(t *Type, v any, at tree.Path) bool {
 		fields, isObject := v.(tree.Object)
 		for _, name := range t.Required {
 			_, present := fields[name]
@@ -224,10 +225,10 @@ func (t *Type) KeysAreSound(object tree.Object) bool { return len(t.UnsoundKeys(
 // UnsoundKeys reports the lists whose keys are not sound.
 func (t *Type) UnsoundKeys(object tree.Object) []Problem {
 	var problems []Problem
-	t.visit(object, nil, func(t *Type, v any, at tree.Path) bool {
+	t.visit(object, tree.Scratch(), func(t *Type, v any, at tree.Path) bool {
 		if list, isList := v.([]any); isList && (t.Set || t.SetOfObjects || len(t.Keys) > 0) {
 			if _, keyed := t.Steps(list); !keyed {
-				problems = append(problems, Problem{at, "must give each item its own " + cmp.Or(strings.Join(t.Keys, " and "), "value")})
+				problems = append(problems, Problem{slices.Clone(at), "must give each item its own " + cmp.Or(strings.Join(t.Keys, " and "), "value")})
 			}
 		}
 		return true

@@ -32,6 +32,10 @@ func Fields(names ...string) Path {
 // Append returns the path with one more step.
 func (p Path) Append(step Step) Path { return append(slices.Clip(p), step) }
 
+// Scratch returns an empty path with room to grow. A walk can extend it with the built-in append
+// instead of copying it at each step, if it clones what it keeps.
+func Scratch() Path { return make(Path, 0, 16) }
+
 // Field returns the path to a field of the object at p.
 func (p Path) Field(name string) Path { return p.Append(Step{Name: name}) }
 
