@@ -119,8 +119,8 @@ func crowdsTable(measured results) table {
 		t.add(step, surroundings[0].name, wall.show(alone), requests.show(alone), "", "")
 		for _, c := range surroundings[1:] {
 			taken := measured[series{step, c.name}]
-			t.add(step, c.name, wall.show(taken), requests.show(taken),
-				ratio(wall.median(taken), wall.median(alone)), target(wall.median(taken)/wall.median(alone), crowdGoal))
+			times := wall.median(taken) / wall.median(alone)
+			t.add(step, c.name, wall.show(taken), requests.show(taken), ratio(times), target(times, crowdGoal))
 		}
 	}
 	return t

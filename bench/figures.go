@@ -10,10 +10,10 @@ import (
 
 // sample is one run of one command.
 type sample struct {
-	wall          time.Duration
-	usage         // of the plugin
-	requests      int
-	state, binary int64 // sizes of files
+	wall           time.Duration
+	plugin, engine usage
+	requests       int
+	state, binary  int64 // sizes of files
 }
 
 type samples []sample
@@ -34,8 +34,9 @@ type metric struct {
 
 var (
 	wall       = metric{"%.2f s", func(s sample) float64 { return s.wall.Seconds() }}
-	cpu        = metric{"%.2f s", func(s sample) float64 { return s.cpu.Seconds() }}
-	peak       = metric{"%.0f MiB", func(s sample) float64 { return float64(s.peak) / (1 << 20) }}
+	pluginCPU  = metric{"%.2f s", func(s sample) float64 { return s.plugin.cpu.Seconds() }}
+	engineCPU  = metric{"%.2f s", func(s sample) float64 { return s.engine.cpu.Seconds() }}
+	peak       = metric{"%.0f MiB", func(s sample) float64 { return float64(s.plugin.peak) / (1 << 20) }}
 	requests   = metric{"%.0f", func(s sample) float64 { return float64(s.requests) }}
 	stateSize  = metric{"%.0f kB", func(s sample) float64 { return float64(s.state) / 1e3 }}
 	binarySize = metric{"%.0f MB", func(s sample) float64 { return float64(s.binary) / 1e6 }}
@@ -63,7 +64,7 @@ func figure(format string, value float64) string {
 	return fmt.Sprintf(format, value)
 }
 
-func ratio(of, to float64) string { return figure("%.2f×", of/to) }
+func ratio(times float64) string { return figure("%.2f×", times) }
 
 // target says whether a ratio is within its goal, if there is one.
 func target(ratio, goal float64) string {

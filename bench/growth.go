@@ -57,7 +57,7 @@ func (b *bench) grownStack(objects int) (*stack, error) {
 		return nil, err
 	}
 	deploy := s.pulumi(up)
-	deploy.Env = append(deploy.Env, "PULUMI_SKIP_CHECKPOINTS=true", "PROFILE="+filepath.Join(s.dir, "deploy")) // else it takes half an hour
+	deploy.Env = append(deploy.Env, "PULUMI_SKIP_CHECKPOINTS=true", "PROFILE="+filepath.Join(s.dir, "deploy")) // checkpoints cost the square of the size
 	if _, err := output(deploy); err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func growthTable(measured results) table {
 	t := table{"Growth of a no-change preview", [][]string{{"Objects", "Whole preview", "Plugin's CPU", "Per object", "Plugin's peak memory", "Per object", "Requests"}}}
 	for _, objects := range sizes {
 		taken := measured[series{sized(growthPreview, objects), plumbline}]
-		t.add(fmt.Sprint(objects), wall.show(taken), cpu.show(taken), figure("%.2f ms", cpu.median(taken)*1000/float64(objects)),
+		t.add(fmt.Sprint(objects), wall.show(taken), pluginCPU.show(taken), figure("%.2f ms", pluginCPU.median(taken)*1000/float64(objects)),
 			peak.show(taken), figure("%.0f KiB", peak.median(taken)*1024/float64(objects)), requests.show(taken))
 	}
 	return t
@@ -103,7 +103,7 @@ func driftTable(measured results, objects int) table {
 	base := wall.median(measured[series{kubectlGet, plumbline}])
 	for _, step := range []string{kubectlGet, driftOfFile, driftOfStack, stackExport} {
 		taken, goal := measured[series{step, plumbline}], map[string]float64{driftOfFile: 3, driftOfStack: 3}[step]
-		t.add(step, wall.show(taken), requests.show(taken), ratio(wall.median(taken), base), target(wall.median(taken)/base, goal))
+		t.add(step, wall.show(taken), requests.show(taken), ratio(wall.median(taken)/base), target(wall.median(taken)/base, goal))
 	}
 	return t
 }

@@ -3,7 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,14 +27,15 @@ var (
 	updatedApps = apps{count: 100, replicas: 1, image: "web:2"}
 	waitedApps  = apps{count: 12, replicas: 1, image: "web:1", waits: true}
 
-	createStep  = step{"Create", hundredApps, up, "301 created", 1, 0.8}
-	previewStep = step{"No-change preview", hundredApps, unchanged, "301 unchanged", 3, 1}
-	refreshStep = step{"Preview that sees drift", hundredApps, unchanged + " --refresh", "301 unchanged", 1, 0.3}
+	createStep   = step{"Create", hundredApps, up, "301 created", 1, 0.8}
+	previewStep  = step{"No-change preview", hundredApps, unchanged, "301 unchanged", 3, 1}
+	uncachedStep = step{"No-change preview, no schema cached", hundredApps, unchanged, "301 unchanged", 2, 0}
+	refreshStep  = step{"Preview that sees drift", hundredApps, unchanged + " --refresh", "301 unchanged", 1, 0.3}
 
 	// Each history has stacks of its own.
 	histories = [][]step{{
 		{"Preview of the create", hundredApps, preview, "301 to create", 1, 0},
-		createStep, previewStep, refreshStep,
+		createStep, previewStep, uncachedStep, refreshStep,
 		{"Update 100", updatedApps, up, "100 updated", 1, 0.8},
 		{"Destroy", apps{}, destroy, "301 deleted", 1, 0.6},
 	}, {
@@ -64,7 +67,7 @@ func (b *bench) lifecycle(delay time.Duration) ([]table, error) {
 		return []table{timesTable(title, measured)}, nil
 	}
 	weights, err := b.weightsTable(measured)
-	return []table{timesTable(title, measured), weights}, err
+	return []table{timesTable(title, measured), cpuTable(measured), weights}, err
 }
 
 func (b *bench) play(history []step, contenders []contender, kubeconfig string, measured results) error {
@@ -100,6 +103,11 @@ func (s *stack) take(next step, measured results) error {
 		measured[series{next.name, s.name}] = measured[series{previewStep.name, s.name}]
 		return s.provesToSeeDrift()
 	}
+	if next == uncachedStep {
+		if err := os.RemoveAll(s.b.bed.Cache()); err != nil {
+			return err
+		}
+	}
 	if err := s.declare(next.program.program()); err != nil {
 		return err
 	}
@@ -124,13 +132,21 @@ func (s *stack) provesToSeeDrift() error {
 
 func timesTable(title string, measured results) table {
 	t := table{title, [][]string{{"Step, 300 objects", engine, official, plumbline, "Ratio", "Target", "Requests, official", "Requests, Plumbline"}}}
-	for _, history := range histories {
-		for _, s := range history {
-			of := func(contender string) samples { return measured[series{s.name, contender}] }
-			t.add(s.name, wall.show(of(engine)), wall.show(of(official)), wall.show(of(plumbline)),
-				ratio(wall.median(of(plumbline)), wall.median(of(official))), target(wall.median(of(plumbline))/wall.median(of(official)), s.target),
-				requests.show(of(official)), requests.show(of(plumbline)))
-		}
+	for _, s := range slices.Concat(histories...) {
+		of := func(contender string) samples { return measured[series{s.name, contender}] }
+		times := wall.median(of(plumbline)) / wall.median(of(official))
+		t.add(s.name, wall.show(of(engine)), wall.show(of(official)), wall.show(of(plumbline)), ratio(times), target(times, s.target),
+			requests.show(of(official)), requests.show(of(plumbline)))
+	}
+	return t
+}
+
+func cpuTable(measured results) table {
+	t := table{"CPU time on loopback", [][]string{{"Step", engine, "Engine with the official plugin", "Engine with Plumbline", "Official plugin", plumbline}}}
+	for _, s := range slices.Concat(histories...) {
+		of := func(contender string) samples { return measured[series{s.name, contender}] }
+		t.add(s.name, engineCPU.show(of(engine)), engineCPU.show(of(official)), engineCPU.show(of(plumbline)),
+			pluginCPU.show(of(official)), pluginCPU.show(of(plumbline)))
 	}
 	return t
 }
@@ -151,8 +167,8 @@ func (b *bench) weightsTable(measured results) (table, error) {
 	}
 	t := table{"Weight", [][]string{{"", engine, official, plumbline, "Ratio", "Target"}}}
 	row := func(name string, m metric, of map[string]samples, goal float64) {
-		ours, theirs := m.median(of[plumbline]), m.median(of[official])
-		t.add(name, m.show(of[engine]), m.show(of[official]), m.show(of[plumbline]), ratio(ours, theirs), target(ours/theirs, goal))
+		times := m.median(of[plumbline]) / m.median(of[official])
+		t.add(name, m.show(of[engine]), m.show(of[official]), m.show(of[plumbline]), ratio(times), target(times, goal))
 	}
 	row("Plugin's peak memory, in its heaviest step", peak, heaviest, 0.6)
 	row("State file", stateSize, created, 0.9)

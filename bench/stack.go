@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -109,7 +110,7 @@ func (s *stack) measurePulumi(step, line, want string) (sample, error) {
 		command.Env = append(command.Env, "PROFILE="+prefix)
 	}
 	measured, err := s.measure(step, command, want)
-	if err == nil && measured.peak == 0 && s.name != engine {
+	if err == nil && measured.plugin.peak == 0 && s.name != engine {
 		err = fmt.Errorf("%s: %s was not seen to run", step, s.plugin)
 	}
 	return measured, err
@@ -120,13 +121,17 @@ func (s *stack) measure(step string, command *exec.Cmd, want string) (measured s
 	if err != nil {
 		return measured, err
 	}
-	done, used := make(chan struct{}), make(chan usage)
-	go func() { used <- followProcess(s.plugin, done) }()
+	done := make(chan struct{})
+	var following sync.WaitGroup
+	var plugin, cli usage
+	following.Go(func() { plugin = followProcess(s.plugin, done) })
+	following.Go(func() { cli = followProcess(s.b.bed.Programs["pulumi"], done) })
 	start := time.Now()
 	out, err := output(command)
 	measured.wall = time.Since(start)
 	close(done)
-	if measured.usage = <-used; err != nil {
+	following.Wait()
+	if measured.plugin, measured.engine = plugin, cli; err != nil {
 		return measured, err
 	}
 	if !strings.Contains(out, want) {
@@ -137,7 +142,7 @@ func (s *stack) measure(step string, command *exec.Cmd, want string) (measured s
 	}
 	measured.state, err = fileSize(s.stateFile())
 	log.Printf("%-44s %-12s %6.2f s, %4d requests; plugin %5.2f s, %3d MiB", step, s.name,
-		measured.wall.Seconds(), measured.requests, measured.cpu.Seconds(), measured.peak>>20)
+		measured.wall.Seconds(), measured.requests, plugin.cpu.Seconds(), plugin.peak>>20)
 	return measured, err
 }
 

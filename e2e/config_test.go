@@ -58,7 +58,7 @@ func TestEveryFormOfKubeconfigReachesTheSameCluster(t *testing.T) {
 		uid = cmp.Or(uid, s.uid("cm/settings"))
 		s.has("cm/settings", "metadata.uid + metadata.labels.round", uid+" "+round)
 	}
-	for _, folder := range []string{scratch, filepath.Join(bed.Dir, "cache")} {
+	for _, folder := range []string{scratch, bed.Cache()} {
 		for path, content := range s.files(folder) {
 			require.NotContains(t, content, token, path)
 		}

@@ -53,6 +53,9 @@ func (b *Bed) home() string { return filepath.Join(b.Dir, "pulumi-home") }
 // warning in every run.
 func (b *Bed) Plugin() string { return pluginIn(b.home()) }
 
+// Cache stands for the user's cache folder.
+func (b *Bed) Cache() string { return filepath.Join(b.Dir, "cache") }
+
 // Command is the path of the checkout's plumbline.
 func (b *Bed) Command() string { return filepath.Join(filepath.Dir(b.Plugin()), "plumbline") }
 
@@ -89,7 +92,7 @@ func (b *Bed) Env(backend string, user User) []string {
 		"PATH="+strings.Join([]string{filepath.Dir(b.Programs["pulumi"]), filepath.Dir(b.Programs["helm"]), os.Getenv("PATH")}, string(filepath.ListSeparator)),
 		"PULUMI_IGNORE_AMBIENT_PLUGINS=true",
 		"KUBECONFIG="+b.Kubeconfig(user),
-		"XDG_CACHE_HOME="+filepath.Join(b.Dir, "cache"),
+		"XDG_CACHE_HOME="+b.Cache(),
 		"HELM_CONFIG_HOME="+filepath.Join(backend, "helm"),
 		"HELM_DATA_HOME="+filepath.Join(backend, "helm"),
 		"HELM_CACHE_HOME="+filepath.Join(backend, "helm"),
