@@ -121,7 +121,7 @@ func (m *Manager) validateSuccessor(ctx context.Context, s Subject, old *predece
 	}
 	err := m.dryRunCreate(ctx, a, successor, sameName)
 	// A reviewer may neither create nor delete, and gets the plan. Whoever may only delete would lose the object.
-	if sameName && blocksCreate(err) && m.mayDelete(ctx, old.address) {
+	if sameName && m.blocksCreate(a, err) && m.mayDelete(ctx, old.address) {
 		err = refused(a, "create", err)
 	} else {
 		err = weigh(s, a, t, successor, "create", err)
@@ -133,10 +133,14 @@ func (m *Manager) validateSuccessor(ctx context.Context, s Subject, old *predece
 }
 
 // blocksCreate reports whether a dry run's error, though no verdict on the object, would meet the real create too.
-func blocksCreate(err error) bool {
+func (m *Manager) blocksCreate(a address, err error) bool {
+	if exceedsQuota(err) {
+		// The predecessor may be what fills the quota, and the run may raise it.
+		_, changing := m.changingQuotas.Load(a.namespace)
+		return exceedsEmptyQuota(err) && !changing
+	}
 	if apierrors.IsForbidden(err) {
-		// The predecessor may be what fills a quota, and the run may add a service account.
-		return !exceedsQuota(err) && !awaitsController(err)
+		return !awaitsController(err) // the run may add a service account
 	}
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	return answered && status.ErrStatus.Code >= http.StatusInternalServerError
