@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"bytes"
+	"io"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
 
 	"github.com/plumbline-dev/plumbline/e2e/testbed"
@@ -174,4 +176,26 @@ func TestTheCommandSeesAnUpgradeToOtherDefaults(t *testing.T) {
 	s.write("app/values.yaml", "key: ours\n")
 	s.plans(upgraded)
 	s.plumbline(2, "drift")
+}
+
+func TestTheCommandHasColourAndProgressOnlyOnATerminal(t *testing.T) {
+	s := newStack(t)
+	s.declare(configMap("settings", "foo: bar"))
+	s.up()
+	s.kubectl("delete cm/settings")
+	onTerminal := func(noColour string) string {
+		command := s.with("TERM=xterm", "NO_COLOR="+noColour).command(bed.Command(), "drift")
+		terminal, err := pty.Start(command)
+		require.NoError(t, err)
+		defer terminal.Close()
+		shown, _ := io.ReadAll(terminal) // a terminal ends with an error
+		require.ErrorContains(t, command.Wait(), "exit status 2")
+		return string(shown)
+	}
+	const colour, progress = `\x1b\[[0-9;]+m`, "checked 1 of 1 resources"
+	require.Regexp(t, progress+"(?s:.*)"+colour, onTerminal(""))
+	plain := onTerminal("1")
+	require.Contains(t, plain, "deleted")
+	require.NotRegexp(t, colour, plain)
+	require.NotRegexp(t, `\x1b|`+progress, s.plumbline(2, "drift"))
 }

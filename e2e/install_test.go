@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/plumbline-dev/plumbline/internal/build"
+	"github.com/plumbline-dev/plumbline/internal/tree"
 )
 
 // inEmptyHome returns a view of the stack whose Pulumi knows no plugin but those in bin, the YAML host among them.
@@ -30,6 +31,13 @@ func TestThePluginWorksFromPATH(t *testing.T) {
 	version, err := s.command(bed.Plugin(), "--version").Output()
 	require.NoError(t, err)
 	s.says(string(version), build.SDKVersion+"+plumbline.")
+}
+
+func TestThePluginWorksFromAProjectsOwnFolder(t *testing.T) {
+	s, _ := newStack(t).inEmptyHome()
+	s.project = tree.Object{"plugins": tree.Object{"providers": []any{tree.Object{"name": "kubernetes", "path": filepath.Dir(bed.Plugin())}}}}
+	s.up()
+	s.has("cm/settings", "data.foo", "bar")
 }
 
 func TestAnArchiveInstallsIntoAnEmptyHome(t *testing.T) {

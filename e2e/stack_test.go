@@ -30,6 +30,8 @@ type stack struct {
 	node bool
 	env  []string
 
+	// project has further keys for Pulumi.yaml.
+	project tree.Object
 	config  map[string]any
 	program string
 	// transcript collects everything that Pulumi has printed.
@@ -148,6 +150,7 @@ func (s *stack) save() {
 	}
 	s.write("program.json", s.json(list))
 	project := tree.Object{"name": "test", "runtime": "yaml"}
+	maps.Copy(project, s.project)
 	if !s.node {
 		project["resources"] = byName
 	}

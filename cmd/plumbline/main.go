@@ -4,24 +4,20 @@ package main
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"strings"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/klog/v2"
 
 	"github.com/plumbline-dev/plumbline/internal/build"
+	"github.com/plumbline-dev/plumbline/internal/provider"
 	"github.com/plumbline-dev/plumbline/internal/report"
 )
 
 var errDrift = errors.New("drift")
 
 func main() {
-	// The log lines of client-go and Helm would reach the user unmasked.
-	slog.SetDefault(slog.New(slog.DiscardHandler))
-	klog.SetLogger(logr.Discard())
+	provider.SilenceLibraries()
 
 	root := &cobra.Command{
 		Use: "plumbline", Short: "See who changed a Pulumi stack's Kubernetes objects", Version: build.Release(),

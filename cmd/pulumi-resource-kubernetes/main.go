@@ -4,15 +4,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
-
-	"github.com/go-logr/logr"
-	"k8s.io/klog/v2"
 
 	"github.com/plumbline-dev/plumbline/internal/build"
 	"github.com/plumbline-dev/plumbline/internal/provider"
@@ -28,9 +24,7 @@ func main() {
 		fmt.Printf("Plumbline %s, a Pulumi provider for Kubernetes.\nPut it on PATH and run pulumi as usual.\n", version)
 		return
 	}
-	// The log lines of client-go and Helm would reach the user unmasked.
-	slog.SetDefault(slog.New(slog.DiscardHandler))
-	klog.SetLogger(logr.Discard())
+	provider.SilenceLibraries()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := provider.Serve(ctx, version, engineAddress(args), os.Stdout)

@@ -23,8 +23,8 @@ import (
 
 	"github.com/plumbline-dev/plumbline/internal/cluster"
 	"github.com/plumbline-dev/plumbline/internal/manifest"
+	"github.com/plumbline-dev/plumbline/internal/shape"
 	"github.com/plumbline-dev/plumbline/internal/state"
-	"github.com/plumbline-dev/plumbline/internal/tree"
 )
 
 // Request is everything that a rendering depends on beside the chart.
@@ -140,7 +140,7 @@ func (r renderer) runTemplates(ctx context.Context, out Rendered) (files map[str
 	capabilities := r.capabilities.Copy()
 	for _, crd := range out.CRDs {
 		if r.InstallsCRDs {
-			capabilities.APIVersions = slices.Concat(capabilities.APIVersions, apisOf(crd))
+			capabilities.APIVersions = slices.Concat(capabilities.APIVersions, shape.ServedAPIs(crd.Object))
 		}
 	}
 	options := common.ReleaseOptions{Name: r.Name, Namespace: r.Namespace, Revision: out.Release.Version, IsInstall: !r.IsUpgrade, IsUpgrade: r.IsUpgrade}
@@ -156,15 +156,6 @@ func (r renderer) runTemplates(ctx context.Context, out Rendered) (files map[str
 		return err
 	})
 	return files, err
-}
-
-func apisOf(crd manifest.Object) []string {
-	var apis []string
-	for _, version := range tree.List(crd.Object, "spec", "versions") {
-		api := crd.Defines().Group + "/" + tree.String(version, "name")
-		apis = append(apis, api, api+"/"+crd.Defines().Kind)
-	}
-	return apis
 }
 
 // takeNotes removes the notes from files.

@@ -3,17 +3,26 @@ package provider
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"regexp"
 	"sync"
 
+	"github.com/go-logr/logr"
 	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials/insecure"
+	"k8s.io/klog/v2"
 
 	"github.com/plumbline-dev/plumbline/internal/report"
 	"github.com/plumbline-dev/plumbline/internal/state"
 )
+
+// SilenceLibraries discards the log lines of client-go and Helm, which would reach the user unmasked.
+func SilenceLibraries() {
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	klog.SetLogger(logr.Discard())
+}
 
 // engineLog sends messages to the engine, each one once.
 type engineLog struct {

@@ -29,7 +29,7 @@ func (m *Manager) Read(ctx context.Context, s resource.Subject, stored resource.
 	}
 	switch unreachable := cluster.IsUnreachable(err) && !r.isNew(); {
 	case unreachable && m.Objects.DeleteUnreachable:
-		s.Log.Warn(fmt.Sprintf("%s is dropped from state, because the cluster is unreachable and deleteUnreachable is set", r.spec))
+		resource.WarnDropped(s.Log, r.spec)
 		return resource.Result{}, nil
 	case unreachable && m.Objects.SkipUpdateUnreachable:
 		return resource.Result{ID: stored.ID, Outputs: stored.Outputs}, nil
@@ -98,7 +98,7 @@ func (m *Manager) Delete(ctx context.Context, s resource.Subject, stored resourc
 	}
 	switch {
 	case cluster.IsUnreachable(err) && m.Objects.DeleteUnreachable:
-		s.Log.Warn(fmt.Sprintf("%s is dropped from state, because the cluster is unreachable and deleteUnreachable is set", r.spec))
+		resource.WarnDropped(s.Log, r.spec)
 		return nil
 	case err == nil && c.history.last() == nil && !proven:
 		s.Log.Warn(fmt.Sprintf("%s is not in this cluster, and state does not say which cluster it was in", r.spec))

@@ -29,7 +29,7 @@ func (m *Manager) Delete(ctx context.Context, s Subject, stored Stored, timeout 
 	err = m.lookAndGuard(op.waits, e)
 	switch {
 	case cluster.IsUnreachable(err) && m.DeleteUnreachable:
-		e.warnDropped()
+		WarnDropped(s.Log, e.address)
 		return nil
 	case err != nil:
 		return err

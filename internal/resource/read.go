@@ -29,7 +29,7 @@ func (m *Manager) Read(ctx context.Context, s Subject, stored Stored) (Result, e
 	err = m.lookAndGuard(ctx, e)
 	switch {
 	case cluster.IsUnreachable(err) && m.DeleteUnreachable:
-		e.warnDropped()
+		WarnDropped(s.Log, e.address)
 		return Result{}, nil
 	case cluster.IsUnreachable(err) && m.SkipUpdateUnreachable:
 		return Result{ID: stored.ID, Outputs: stored.Outputs}, nil
@@ -56,8 +56,9 @@ func (m *Manager) Read(ctx context.Context, s Subject, stored Stored) (Result, e
 	return result, err
 }
 
-func (e *existing) warnDropped() {
-	e.Log.Warn(fmt.Sprintf("%s is dropped from state, because the cluster is unreachable and deleteUnreachable is set", e.address))
+// WarnDropped says that deleteUnreachable has taken effect.
+func WarnDropped(log Logger, what fmt.Stringer) {
+	log.Warn(fmt.Sprintf("%s is dropped from state, because the cluster is unreachable and deleteUnreachable is set", what))
 }
 
 // importObject serves import and .get(). It writes nothing: the object's fields pass to the

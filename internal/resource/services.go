@@ -41,12 +41,8 @@ func (m *Manager) DeclaredAPIs() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var apis []string
-	for kind, crd := range m.crds {
-		for _, version := range tree.List(crd.object, "spec", "versions") {
-			if api := kind.Group + "/" + tree.String(version, "name"); tree.Get(version, "served") == true {
-				apis = append(apis, api, api+"/"+kind.Kind)
-			}
-		}
+	for _, crd := range m.crds {
+		apis = append(apis, shape.ServedAPIs(crd.object)...)
 	}
 	return apis
 }

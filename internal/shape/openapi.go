@@ -106,6 +106,16 @@ func FromCRD(crd tree.Object, version string) (*Type, bool) {
 	return nil, false
 }
 
+// ServedAPIs returns what a CustomResourceDefinition adds to a cluster, as example.com/v1 and example.com/v1/Widget.
+func ServedAPIs(crd tree.Object) (apis []string) {
+	for _, version := range tree.List(crd, "spec", "versions") {
+		if api := tree.String(crd, "spec", "group") + "/" + tree.String(version, "name"); tree.Get(version, "served") != false {
+			apis = append(apis, api, api+"/"+tree.String(crd, "spec", "names", "kind"))
+		}
+	}
+	return apis
+}
+
 // Schemaless is the type of a kind of which only the metadata is known.
 func Schemaless() *Type { return asResource(Untyped) }
 
