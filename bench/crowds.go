@@ -26,10 +26,10 @@ var surroundings = []crowd{
 }
 
 const (
-	firstPreview = "First preview"
-	laterPreview = "No-change preview"
-	crowdRepeats = 3
-	crowdGoal    = 1.2
+	createPreview    = "Preview of the create"
+	unchangedPreview = "No-change preview"
+	crowdRepeats     = 3
+	crowdGoal        = 1.2
 )
 
 // crowds measures Plumbline alone. Each crowd has a control plane of its own, so that they can take turns.
@@ -64,7 +64,7 @@ func (b *bench) crowds() ([]table, error) {
 		}
 		return nil
 	}
-	if err := inTurns(firstPreview, preview, "11 to create"); err != nil {
+	if err := inTurns(createPreview, preview, "11 to create"); err != nil {
 		return nil, err
 	}
 	for _, s := range stacks {
@@ -72,7 +72,7 @@ func (b *bench) crowds() ([]table, error) {
 			return nil, err
 		}
 	}
-	err := inTurns(laterPreview, unchanged, "11 unchanged")
+	err := inTurns(unchangedPreview, unchanged, "11 unchanged")
 	return []table{crowdsTable(measured)}, err
 }
 
@@ -114,7 +114,7 @@ func unrelatedSecret(i int) tree.Object {
 
 func crowdsTable(measured results) table {
 	t := table{"A stack of 10 objects among others", [][]string{{"Step", "Beside the stack", "Time", "Requests", "Ratio", "Target"}}}
-	for _, step := range []string{laterPreview, firstPreview} {
+	for _, step := range []string{unchangedPreview, createPreview} {
 		alone := measured[series{step, surroundings[0].name}]
 		t.add(step, surroundings[0].name, wall.show(alone), requests.show(alone), "", "")
 		for _, c := range surroundings[1:] {

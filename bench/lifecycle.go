@@ -30,7 +30,7 @@ var (
 	createStep   = step{"Create", hundredApps, up, "301 created", 1, 0.8}
 	previewStep  = step{"No-change preview", hundredApps, unchanged, "301 unchanged", 3, 1}
 	uncachedStep = step{"No-change preview, no schema cached", hundredApps, unchanged, "301 unchanged", 2, 0}
-	refreshStep  = step{"Preview that sees drift", hundredApps, unchanged + " --refresh", "301 unchanged", 1, 0.3}
+	refreshStep  = step{"Seeing drift: `--refresh` against our plain preview", hundredApps, unchanged + " --refresh", "301 unchanged", 1, 0.3}
 
 	// Each history has stacks of its own.
 	histories = [][]step{{
@@ -120,14 +120,15 @@ func (s *stack) take(next step, measured results) error {
 
 // provesToSeeDrift keeps a preview that checks nothing from winning.
 func (s *stack) provesToSeeDrift() error {
-	if err := s.kubectl(nil, "label deployment/app-7 team-"); err != nil {
+	const label = "label deployment/app-7 service/app-8 configmap/app-9 "
+	if err := s.kubectl(nil, label+"team-"); err != nil {
 		return err
 	}
 	out, err := output(s.pulumi(preview))
-	if err == nil && !strings.Contains(out, "1 to update") {
+	if err == nil && !strings.Contains(out, "3 to update") {
 		err = fmt.Errorf("a preview missed a removed label:\n%s", out)
 	}
-	return errors.Join(err, s.kubectl(nil, "label deployment/app-7 team=shop"))
+	return errors.Join(err, s.kubectl(nil, label+"team=shop"))
 }
 
 func timesTable(title string, measured results) table {

@@ -106,7 +106,7 @@ func run(ctx context.Context, o options) (err error) {
 		return err
 	}
 
-	fmt.Printf("Medians of %d, on %d cores.\n", o.rounds, runtime.NumCPU())
+	fmt.Printf("Medians of %d runs or more, on %d cores.\n", o.rounds, runtime.NumCPU())
 	for _, p := range parts {
 		if !slices.Contains(o.parts, p.name) {
 			continue

@@ -57,10 +57,11 @@ const (
 	clockTick = 10 * time.Millisecond
 )
 
-// followProcess returns the last reading of the process that runs program. The engine starts and
+// followProcess returns the last reading of the process that runs program in dir. The engine starts and
 // kills its plugins, so there is no exit status to take the figures from.
-func followProcess(program string, done <-chan struct{}) (last usage) {
+func followProcess(program, dir string, done <-chan struct{}) (last usage) {
 	program, _ = filepath.EvalSymlinks(program)
+	dir, _ = filepath.EvalSymlinks(dir)
 	ticker := time.NewTicker(sampling)
 	defer ticker.Stop()
 	for process := ""; ; {
@@ -70,7 +71,7 @@ func followProcess(program string, done <-chan struct{}) (last usage) {
 		case <-ticker.C:
 		}
 		if process == "" {
-			process = findProcess(program)
+			process = findProcess(program, dir)
 			continue
 		}
 		stat, _ := os.ReadFile(filepath.Join(process, "stat"))
@@ -81,10 +82,14 @@ func followProcess(program string, done <-chan struct{}) (last usage) {
 	}
 }
 
-func findProcess(program string) string {
+func findProcess(program, dir string) string {
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	for _, process := range processes {
-		if running, _ := os.Readlink(filepath.Join(process, "exe")); running == program {
+		leadsTo := func(link, want string) bool {
+			target, _ := os.Readlink(filepath.Join(process, link))
+			return target == want
+		}
+		if leadsTo("exe", program) && leadsTo("cwd", dir) {
 			return process
 		}
 	}

@@ -124,8 +124,8 @@ func (s *stack) measure(step string, command *exec.Cmd, want string) (measured s
 	done := make(chan struct{})
 	var following sync.WaitGroup
 	var plugin, cli usage
-	following.Go(func() { plugin = followProcess(s.plugin, done) })
-	following.Go(func() { cli = followProcess(s.b.bed.Programs["pulumi"], done) })
+	following.Go(func() { plugin = followProcess(s.plugin, s.dir, done) })
+	following.Go(func() { cli = followProcess(s.b.bed.Programs["pulumi"], s.dir, done) })
 	start := time.Now()
 	out, err := output(command)
 	measured.wall = time.Since(start)

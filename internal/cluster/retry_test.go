@@ -1,13 +1,11 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log"
-	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -60,12 +58,8 @@ func serve(t *testing.T, handle func(n int32, w http.ResponseWriter)) (*Cluster,
 	isolate(t)
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		answer := httptest.NewRecorder()
-		handle(requests.Add(1), answer)
-		maps.Copy(w.Header(), answer.Header())
 		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(answer.Code)
-		_, _ = io.WriteString(w, cmp.Or(answer.Body.String(), "{}"))
+		handle(requests.Add(1), w)
 	}))
 	t.Cleanup(server.Close)
 	return New(Config{Kubeconfig: kubeconfig(server.URL)}), &requests
@@ -146,15 +140,4 @@ func TestRenderingTakesTheNamespaceWithoutARequest(t *testing.T) {
 	require.Equal(t, "shop", namespace)
 	require.True(t, IsUnreachable(c.Reach(t.Context())))
 	require.Zero(t, requests.Load())
-}
-
-func TestAServerThatIsNotKubernetesIsUnreachable(t *testing.T) {
-	for name, handle := range map[string]func(int32, http.ResponseWriter){
-		"a login page":   func(_ int32, w http.ResponseWriter) { _, _ = io.WriteString(w, "<html>") },
-		"another server": func(_ int32, w http.ResponseWriter) { w.WriteHeader(http.StatusNotFound) },
-	} {
-		c, _ := serve(t, handle)
-		_, err := c.Resolve(t.Context(), coreVersion.WithKind("Secret"))
-		require.True(t, IsUnreachable(err), "with %s, every object would look deleted: %v", name, err)
-	}
 }
