@@ -87,7 +87,7 @@ func TestASuccessorThatNoQuotaCouldHoldReplacesNothing(t *testing.T) {
 
 	first := s.uid("pod/p")
 	s.edit("cpu: 500m", "cpu: '2'")
-	s.fails(up, "exceeded quota", "the existing Pod $NS/p is left as it is")
+	s.fails(up, "exceeded quota", "raise the quota first", "the existing Pod $NS/p is left as it is")
 	require.Equal(t, first, s.uid("pod/p"))
 
 	s.edit("900m", "'3'")

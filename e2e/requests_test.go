@@ -96,3 +96,22 @@ func TestARunOfReplacementsDoesNotListAfterEach(t *testing.T) {
 	require.Equal(t, 1, snapshots)
 	s.has("cm/ours7", "data.foo", "baz")
 }
+
+func TestADeleteEndsThoughTheWatchBringsNothing(t *testing.T) {
+	s, proxy := newStack(t).proxied()
+	s.declare(numbered(3, labelledConfigMap, "ours")...)
+	s.edit("labels: {team: a}", "annotations: {pulumi.com/deletionPropagationPolicy: background, pulumi.com/timeoutSeconds: '20'}")
+	s.up()
+	proxy.Meddle(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		if r.URL.Query().Get("watch") != "" {
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+		} else if r.URL.Query().Get("limit") == "1" {
+			_, _ = fmt.Fprint(w, `{"metadata": {"resourceVersion": "1"}}`) // so the watch seems to have missed nothing
+		} else {
+			forward.ServeHTTP(w, r)
+		}
+	})
+	s.pulumi(destroy + " --parallel=1")
+	require.Zero(t, s.count("configmaps"))
+}

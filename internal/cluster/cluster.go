@@ -49,8 +49,8 @@ type Cluster struct {
 type connection struct {
 	loaded
 	client *rest.RESTClient
-	core   []Resource
-	err    error // why the server did not answer
+	core   []byte // the discovery document of the core kinds
+	err    error  // why the server did not answer
 }
 
 // UnreachableError says that the cluster cannot be used at all.
@@ -106,7 +106,7 @@ func (c *Cluster) connect(ctx context.Context) (*connection, error) {
 		ctx, cancel := context.WithTimeout(WithPatience(context.WithoutCancel(ctx), Patience{Limit: probePatience}), probeTimeout)
 		defer cancel()
 		// Nearly every run needs the core kinds, so asking for them serves as the probe.
-		if conn.core, err = c.discover(ctx, client, coreVersion); err != nil {
+		if conn.core, err = c.answer(ctx, client.Get().AbsPath(apiPath(coreVersion))); err != nil {
 			conn.err = &UnreachableError{Server: conn.server(), Cause: err}
 		}
 		return conn, nil

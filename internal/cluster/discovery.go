@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/rest"
 
 	"github.com/plumbline-dev/plumbline/internal/shape"
 )
@@ -127,34 +126,24 @@ func (c *Cluster) resources(ctx context.Context, version schema.GroupVersion) ([
 	if err != nil {
 		return nil, err
 	}
-	if conn.err != nil || version == coreVersion {
-		return conn.core, conn.err
+	if conn.err != nil {
+		return nil, conn.err
 	}
 	return c.discovery.getOrRetry(version, func() ([]Resource, error) {
-		resources, err := c.discover(ctx, conn.client, version)
-		if err != nil && !apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("discovering %s: %w", version, err)
+		var list metav1.APIResourceList
+		if version != coreVersion || json.Unmarshal(conn.core, &list) != nil || len(list.APIResources) == 0 {
+			if err := c.getJSON(ctx, "/"+apiPath(version), &list); err != nil && !apierrors.IsNotFound(err) {
+				return nil, fmt.Errorf("discovering %s: %w", version, err)
+			}
+		}
+		var resources []Resource
+		for _, entry := range list.APIResources {
+			if !strings.Contains(entry.Name, "/") {
+				resources = append(resources, Resource{version.WithKind(entry.Kind), entry.Name, entry.Namespaced})
+			}
 		}
 		return resources, nil
 	})
-}
-
-func (c *Cluster) discover(ctx context.Context, client *rest.RESTClient, version schema.GroupVersion) ([]Resource, error) {
-	text, err := c.answer(ctx, client.Get().AbsPath(apiPath(version)).SetHeader("Accept", "application/json"))
-	if err != nil {
-		return nil, err
-	}
-	var list metav1.APIResourceList
-	if err := json.Unmarshal(text, &list); err != nil {
-		return nil, fmt.Errorf("the answer is not that of a Kubernetes API: %w", err)
-	}
-	var resources []Resource
-	for _, entry := range list.APIResources {
-		if !strings.Contains(entry.Name, "/") {
-			resources = append(resources, Resource{version.WithKind(entry.Kind), entry.Name, entry.Namespaced})
-		}
-	}
-	return resources, nil
 }
 
 func apiPath(version schema.GroupVersion) string {

@@ -62,7 +62,7 @@ func (c *Cluster) ListPage(ctx context.Context, q Query) (Page[any], error) {
 }
 
 // listMetadata is ListPage for metadata of which little may be wanted. In protobuf, neither side has
-// to parse managedFields.
+// to parse managedFields. A refusal may come in protobuf too, and then keeps its code but not its text.
 func (c *Cluster) listMetadata(ctx context.Context, q Query) (page Page[metav1.PartialObjectMetadata], err error) {
 	q.Name = ""
 	request, err := c.request(ctx, http.MethodGet, q.Ref)

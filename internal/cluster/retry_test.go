@@ -141,3 +141,11 @@ func TestRenderingTakesTheNamespaceWithoutARequest(t *testing.T) {
 	require.True(t, IsUnreachable(c.Reach(t.Context())))
 	require.Zero(t, requests.Load())
 }
+
+func TestALoginPageMakesNothingLookGone(t *testing.T) {
+	c, _ := serve(t, func(_ int32, w http.ResponseWriter) { _, _ = fmt.Fprint(w, "<html>") })
+	_, err := c.Resolve(t.Context(), coreVersion.WithKind("Secret"))
+	require.ErrorContains(t, err, "discovering v1")
+	require.False(t, IsUnreachable(err), "deleteUnreachable would drop the resources")
+	require.Nil(t, AsUnknownKind(err), "their objects would count as deleted")
+}

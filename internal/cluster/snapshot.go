@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/plumbline-dev/plumbline/internal/ownership"
 	"github.com/plumbline-dev/plumbline/internal/tree"
@@ -31,6 +32,8 @@ const (
 	itemsPerGet = 100
 	// fewestMisses are always read one by one.
 	fewestMisses = 2
+	// untoldRemainder is assumed where the server does not say how long the rest of a list is.
+	untoldRemainder = 10 * pageSize
 )
 
 // listedWhole are the groups for which metadata would save nothing: controllers keep changing their
@@ -50,7 +53,7 @@ type snapshot struct {
 	objects  map[string]tree.Object // each is handed out once
 	// size counts the whole collection, and remaining the part that is not listed yet.
 	size, remaining int
-	// stale and unlisted count the GETs, made or foreseen, for objects that have changed and for those not listed.
+	// stale and unlisted count the GETs for objects that have changed, and for those not listed.
 	stale, unlisted int
 }
 
@@ -112,14 +115,31 @@ func (s *snapshot) find(ctx context.Context, name string, recorded tree.Object) 
 		if live := s.unchanged(recorded, metadata); live != nil {
 			return live
 		}
-		if s.stale++; s.query.MetadataOnly && worthListing(s.stale, s.size) {
+		if s.stale++; s.query.MetadataOnly && (worthListing(s.stale, s.size) || s.stale == 1 && s.isMostlyGenerated()) {
 			s.query.MetadataOnly, s.query.Continue = false, ""
 			s.listRest(ctx)
 		}
 	}
 	live := s.objects[name]
 	delete(s.objects, name)
+	if order, err := resourceversion.CompareResourceVersion(versionOf(live), versionOf(recorded)); err == nil && order < 0 {
+		return nil // a refresh has read it since
+	}
 	return live
+}
+
+func versionOf(object tree.Object) string { return tree.String(object, "metadata", "resourceVersion") }
+
+// isMostlyGenerated foresees many GETs: an object with a generated name changes once more after it
+// is recorded, when its pending mark is cleared.
+func (s *snapshot) isMostlyGenerated() bool {
+	generated := 0
+	for _, metadata := range s.metadata {
+		if metadata.Annotations["pulumi.com/autonamed"] == "true" {
+			generated++
+		}
+	}
+	return s.size <= pageSize && generated > fewestMisses && 2*generated >= s.size
 }
 
 // unchanged returns the recorded object as the server has it, if the server has that very version.
@@ -153,9 +173,6 @@ func (s *snapshot) listPage(ctx context.Context) {
 		page, _ := s.cluster.listMetadata(ctx, s.query)
 		for i, item := range page.Items {
 			s.metadata[item.Name] = &page.Items[i].ObjectMeta
-			if item.Annotations["pulumi.com/autonamed"] == "true" {
-				s.stale++ // clearing its pending mark has changed its version
-			}
 		}
 		listed, s.query.Continue, s.remaining = len(page.Items), page.Continue, page.Remaining
 	} else {
@@ -167,6 +184,9 @@ func (s *snapshot) listPage(ctx context.Context) {
 			}
 		}
 		listed, s.query.Continue, s.remaining = len(page.Items), page.Continue, page.Remaining
+	}
+	if s.query.Continue != "" && s.remaining == 0 {
+		s.remaining = untoldRemainder
 	}
 	if !s.started {
 		s.started, s.size = true, listed+s.remaining

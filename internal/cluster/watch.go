@@ -49,7 +49,7 @@ func (c *Cluster) Subscribe(ref Ref, reading tree.Object) *Subscription {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.subscribers[s] = true
-	if order, err := resourceversion.CompareResourceVersion(f.version, tree.String(reading, "metadata", "resourceVersion")); !f.connected || err != nil || order > 0 {
+	if order, err := resourceversion.CompareResourceVersion(f.version, versionOf(reading)); !f.connected || err != nil || order > 0 {
 		s.Events <- Event{}
 	}
 	if f.stop == nil && !f.refused {
@@ -166,7 +166,7 @@ func (c *Cluster) watch(ctx context.Context, ref Ref, version string, f *feed) (
 		if err := kjson.Unmarshal(event.Object, &object); err != nil || event.Type == "ERROR" {
 			return "", err // as a rule, the version has expired
 		}
-		version = tree.String(object, "metadata", "resourceVersion")
+		version = versionOf(object)
 		f.update(ctx, func() { f.version = version; f.deliver(Event{object, event.Type == "DELETED"}) })
 	}
 }

@@ -117,7 +117,8 @@ func (w *wait) follow(ctx context.Context, progress Progress) error {
 		}
 		return pollDelay()
 	}
-	poll, explain := time.NewTimer(nextPoll()), time.NewTimer(explainDelay())
+	// One early read keeps a watch that brings nothing from holding up what was over at once.
+	poll, explain := time.NewTimer(min(nextPoll(), worthTelling/2)), time.NewTimer(explainDelay())
 	status := statusLine{progress: progress}
 	defer status.show("")
 

@@ -101,7 +101,14 @@ func (m *Manager) isUnreadyJob(ctx context.Context, e *existing) bool {
 	if e.live == nil {
 		return false
 	}
-	unmet := m.waiter.Check(ctx, e.ref, e.live, ready.For(e.kind.GroupKind()))
+	rule := ready.For(e.kind.GroupKind())
+	unmet := m.waiter.Check(ctx, e.ref, e.live, rule)
+	if unmet != nil {
+		// It may have finished since the snapshot.
+		if fresh, _ := m.cluster.Get(ctx, e.ref); fresh != nil {
+			unmet = m.waiter.Check(ctx, e.ref, fresh, rule)
+		}
+	}
 	if unmet != nil {
 		e.Log.Warn(fmt.Sprintf("%s is replaced, as pulumi.com/replaceUnready asks: %s", e.address, unmet.Missing))
 	}

@@ -122,7 +122,9 @@ func (m *Manager) validateSuccessor(ctx context.Context, s Subject, old *predece
 	err := m.dryRunCreate(ctx, a, successor, sameName)
 	// A reviewer may neither create nor delete, and gets the plan. Whoever may only delete would lose the object.
 	if sameName && m.blocksCreate(a, err) && m.mayDelete(ctx, old.address) {
-		err = refused(a, "create", err)
+		if err = refused(a, "create", err); exceedsQuota(err) {
+			err = fmt.Errorf("%w\nAsk for less, or raise the quota first; within one run, that takes a dependsOn on the quota", err)
+		}
 	} else {
 		err = weigh(s, a, t, successor, "create", err)
 	}
