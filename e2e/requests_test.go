@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -51,6 +53,29 @@ func TestAPreviewReadsKindsAndNotObjects(t *testing.T) {
 	s.kubectl("set image deployment/web1 web=edited")
 	s.kubectl(`patch cm/settings1 -p {"data":{"version":"edited"}}`)
 	s.as(testbed.Reader).plans(ops{"web1": "update", "settings1": "update"})
+}
+
+func TestAKindIsListedWithoutWaitingForDiscovery(t *testing.T) {
+	s, proxy := newStack(t).proxied()
+	s.declare(apps(1)...)
+	s.up()
+	listed, noteListed := context.WithCancel(t.Context())
+	defer noteListed()
+	var overlapped atomic.Bool
+	proxy.Meddle(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/deployments") {
+			noteListed()
+		} else if r.URL.Path == "/apis/apps/v1" {
+			select {
+			case <-listed.Done():
+				overlapped.Store(true)
+			case <-time.After(20 * time.Second):
+			}
+		}
+		forward.ServeHTTP(w, r)
+	})
+	s.settled()
+	require.True(t, overlapped.Load())
 }
 
 func TestDriftIsSeenBeyondTheFirstPageOfAList(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -87,6 +88,16 @@ func (c *Cluster) Resolve(ctx context.Context, kind schema.GroupVersionKind) (Re
 		}
 	}
 	return Resource{}, unknown
+}
+
+// foresee is Resolve without a round trip for Kubernetes' own kinds, whose plurals are regular.
+// The cluster may not serve what it returns.
+func (c *Cluster) foresee(ctx context.Context, kind schema.GroupVersionKind) (Resource, error) {
+	if namespaced, builtin := shape.BuiltinScope(kind.GroupKind()); builtin {
+		plural, _ := meta.UnsafeGuessKindToResource(kind)
+		return Resource{kind, plural.Resource, namespaced}, nil
+	}
+	return c.Resolve(ctx, kind)
 }
 
 // ResolveAnyVersion is Resolve for an object that exists, and so can be reached through any version.

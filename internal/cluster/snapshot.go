@@ -68,17 +68,20 @@ func (c *Cluster) Observe(ctx context.Context, ref Ref, recorded tree.Object) (t
 }
 
 // Anticipate starts the list that Observe will need, and returns a function that waits for it.
-func (c *Cluster) Anticipate(ctx context.Context, ref Ref) (wait func()) {
+func (c *Cluster) Anticipate(ctx context.Context, kind schema.GroupVersionKind, namespace string) (wait func()) {
 	var listing sync.WaitGroup
-	if s := c.snapshot(ref); !c.deleted.Load() {
-		listing.Go(func() {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			if !s.started {
-				s.listPage(ctx)
-			}
-		})
-	}
+	listing.Go(func() {
+		resource, err := c.foresee(ctx, kind)
+		if err != nil || c.deleted.Load() {
+			return
+		}
+		s := c.snapshot(Ref{Resource: resource, Namespace: namespace})
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if !s.started {
+			s.listPage(ctx)
+		}
+	})
 	return listing.Wait
 }
 

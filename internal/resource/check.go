@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -36,6 +37,10 @@ func (m *Manager) Check(ctx context.Context, req CheckRequest) (checked state.Do
 	object := inputs.Object
 	fillType(req.Subject, object)
 	a := addressOf(req.Subject, object)
+	if len(olds) > 0 {
+		// A Diff follows, and what it reads can come while discovery and the schema do.
+		defer m.cluster.Anticipate(ctx, a.kind, cmp.Or(addressOf(req.Subject, olds).namespace, "default"))()
+	}
 
 	resource, err := m.cluster.Resolve(ctx, a.kind)
 	if cluster.IsUnreachable(err) && m.SkipUpdateUnreachable && len(olds) > 0 {
@@ -45,10 +50,6 @@ func (m *Manager) Check(ctx context.Context, req CheckRequest) (checked state.Do
 		return inputs, []string{fmt.Sprintf("%s: %v", a, err)}, nil
 	}
 	namespaced, scopeKnown := m.scopeOf(a.kind, resource, err == nil)
-	if err == nil && len(olds) > 0 {
-		// A Diff follows, and what it reads can come while the schema does.
-		defer m.cluster.Anticipate(ctx, addressOf(req.Subject, olds).in(resource))()
-	}
 
 	state.Normalise(object)
 	t := m.shapeOf(ctx, a.kind)
