@@ -28,7 +28,7 @@ var (
 	waitedApps  = apps{count: 12, replicas: 1, image: "web:1", waits: true}
 
 	createStep   = step{"Create", hundredApps, up, "301 created", 1, 0.8}
-	previewStep  = step{"No-change preview", hundredApps, unchanged, "301 unchanged", 3, 1}
+	previewStep  = step{"No-change preview", hundredApps, unchanged, "301 unchanged", 7, 1}
 	uncachedStep = step{"No-change preview, no schema cached", hundredApps, unchanged, "301 unchanged", 2, 0}
 	refreshStep  = step{"Seeing drift: `--refresh` against our plain preview", hundredApps, unchanged + " --refresh", "301 unchanged", 1, 0.3}
 
