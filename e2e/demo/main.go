@@ -28,7 +28,7 @@ var script = []scene{
 	{"Edit the cluster behind Pulumi's back", testbed.Admin, []string{
 		"kubectl -n shop set image deployment/web web=nginx:1.29",
 		"kubectl -n shop label deployment/web team-",
-		`kubectl -n shop patch secret/database -p {"stringData":{"PASSWORD":"changed-by-hand"}}`,
+		`kubectl -n shop patch secret/database -p '{"stringData":{"PASSWORD":"changed-by-hand"}}'`,
 		"kubectl -n shop delete service/web",
 	}},
 	{"Preview with read-only credentials, and no refresh", testbed.Reader, []string{"pulumi preview"}},
@@ -68,7 +68,7 @@ func demo(ctx context.Context) (err error) {
 		fmt.Printf("\n== %d. %s\n", i+1, scene.heading)
 		for _, line := range scene.commands {
 			fmt.Printf("\n$ %s\n", line)
-			words := strings.Fields(line)
+			words := strings.Fields(strings.ReplaceAll(line, "'", "")) // the quotes are for a reader's shell
 			command := bed.Kubectl(ctx, words[1:]...)
 			if words[0] == "pulumi" {
 				command = exec.CommandContext(ctx, bed.Programs["pulumi"], append(words[1:], "--non-interactive")...)
