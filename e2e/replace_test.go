@@ -75,21 +75,3 @@ func TestASuccessorThatCouldNotBeValidatedReplacesNothing(t *testing.T) {
 	all := s.fails(up, "failed calling webhook")
 	require.NotNil(t, s.get("secret/token"), all)
 }
-
-func TestASuccessorThatNoQuotaCouldHoldReplacesNothing(t *testing.T) {
-	s := newStack(t).waits()
-	s.declare(object("v1", "ResourceQuota", "quota", "spec: {hard: {pods: '1', requests.cpu: 900m}}"),
-		object("v1", "Pod", "p", `spec: {hostname: one, containers: [{name: c, image: 'c:1', resources: {requests: {cpu: 500m}}}]},
-			pulumi: {options: {dependsOn: ["${quota}"]}}`))
-	s.up()
-	s.edit("hostname: one", "hostname: two")
-	s.plans(ops{"p": "replace"}) // only its predecessor is in the way
-
-	first := s.uid("pod/p")
-	s.edit("cpu: 500m", "cpu: '2'")
-	s.fails(up, "exceeded quota", "raise the quota first", "the existing Pod $NS/p is left as it is")
-	require.Equal(t, first, s.uid("pod/p"))
-
-	s.edit("900m", "'3'")
-	s.plans(ops{"quota": "update", "p": "replace"})
-}

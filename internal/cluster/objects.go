@@ -175,3 +175,6 @@ func (c *Cluster) isAnother(ctx context.Context, ref Ref, wanted *metav1.Precond
 	live, err := c.Get(ctx, ref)
 	return err == nil && wanted != nil && tree.String(live, "metadata", "uid") != string(*wanted.UID)
 }
+
+// HasDeleted reports whether this run has deleted an object.
+func (c *Cluster) HasDeleted() bool { return c.deleted.Load() }

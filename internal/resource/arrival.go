@@ -54,6 +54,8 @@ func (m *Manager) patienceFor(e *existing, err error) time.Duration {
 		return arrivalOfOwnCRD
 	case lacksKind, apierrors.IsNotFound(err), errors.Is(err, errNoTarget), awaitsController(err):
 		return arrivalGrace
+	case exceedsQuota(err) && m.cluster.HasDeleted():
+		return arrivalGrace // the quota may still count what was deleted
 	case ownCRD && (apierrors.IsBadRequest(err) || apierrors.IsInvalid(err)):
 		return arrivalOfFields // the server may not go by the CRD's update yet
 	}

@@ -54,9 +54,6 @@ func (m *Manager) Diff(ctx context.Context, req ChangeRequest) (Difference, erro
 		e.report(p)
 	}
 	m.noteCRD(e.Subject, e.address, p.Declared, p.Changes())
-	if e.kind.GroupKind().String() == "ResourceQuota" && p.Changes() {
-		m.changingQuotas.Store(e.namespace, true)
-	}
 	difference := e.difference(p)
 	if _, remade := m.willMake.Load(e.anyVersion()); e.Patch {
 		difference.Changes = difference.Changes || remade // a new target has none of the Patch's fields

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	apiresource "k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/plumbline-dev/plumbline/internal/cluster"
 )
@@ -20,35 +19,6 @@ func deniedByRBAC(err error) bool {
 
 func exceedsQuota(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
-}
-
-var quotaFigures = regexp.MustCompile(`requested: (\S+), used: \S+, limited: (\S+)`)
-
-// exceedsEmptyQuota reports whether an object asks for more than a quota has in all.
-func exceedsEmptyQuota(err error) bool {
-	figures := quotaFigures.FindStringSubmatch(err.Error())
-	if figures == nil {
-		return false
-	}
-	limits := quantities(figures[2])
-	for name, requested := range quantities(figures[1]) {
-		if limit, limited := limits[name]; limited && requested.Cmp(limit) > 0 {
-			return true
-		}
-	}
-	return false
-}
-
-// quantities reads a list such as "pods=1,requests.cpu=500m".
-func quantities(list string) map[string]apiresource.Quantity {
-	byName := map[string]apiresource.Quantity{}
-	for entry := range strings.SplitSeq(list, ",") {
-		name, text, _ := strings.Cut(entry, "=")
-		if quantity, err := apiresource.ParseQuantity(text); err == nil {
-			byName[name] = quantity
-		}
-	}
-	return byName
 }
 
 // echoedObject is how the server quotes a whole patched object, with values that are not ours to mask.

@@ -89,8 +89,8 @@ type Manager struct {
 
 	// willMake has the addresses at which this preview makes a new object.
 	willMake sync.Map
-	// changingQuotas has the namespaces in which this run changes a ResourceQuota.
-	changingQuotas sync.Map
+	// willShiftQuota has the namespaces in which this preview changes a quota, or what fills one.
+	willShiftQuota sync.Map
 	// kept has the UIDs of the objects that were taken over from a resource that the program still declares.
 	kept     sync.Map
 	underway atomic.Int64

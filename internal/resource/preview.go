@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/plumbline-dev/plumbline/internal/plan"
+	"github.com/plumbline-dev/plumbline/internal/quota"
 	"github.com/plumbline-dev/plumbline/internal/state"
 	"github.com/plumbline-dev/plumbline/internal/tree"
 )
@@ -26,12 +27,21 @@ func (m *Manager) previewCreate(ctx context.Context, e *existing, record state.R
 		if err := weigh(e.Subject, e.address, t.Type, body, "create", err); err != nil {
 			return Result{}, err
 		}
+	} else {
+		m.noteQuotaShift(e.address)
 	}
 	if !e.isNew() {
 		body = plan.Write{Desired: body}.Result(t.Type, withoutAssignments(e.record.Object.Object)) // it will get the same defaults again
 	}
 	record.Object, record.Receipt = state.Document{Object: withUnknownAssignments(e.address, t, body)}, nil
 	return Result{Outputs: record.Encode(e.Redactor)}, nil
+}
+
+// noteQuotaShift makes allowance for a change that a preview's later dry runs cannot see. In `up` they do see it.
+func (m *Manager) noteQuotaShift(a address) {
+	if quota.IsShiftedBy(a.kind.GroupKind()) {
+		m.willShiftQuota.Store(a.namespace, true)
+	}
 }
 
 // standIn is previewed for metadata that the server assigns. To Go and YAML programs, an unknown
@@ -99,6 +109,7 @@ func (m *Manager) previewUpdate(ctx context.Context, e *existing) (Result, error
 	if err := e.obstacle(p); err != nil {
 		return Result{}, err
 	}
+	m.noteQuotaShift(e.address)
 	record := m.nextRecord(e, p)
 	if p.Restore && p.Fate != plan.Recreated {
 		m.remember(e.URN, func(h *history) { h.predecessor = nil })

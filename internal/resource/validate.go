@@ -12,6 +12,7 @@ import (
 
 	"github.com/plumbline-dev/plumbline/internal/cluster"
 	"github.com/plumbline-dev/plumbline/internal/plan"
+	"github.com/plumbline-dev/plumbline/internal/quota"
 	"github.com/plumbline-dev/plumbline/internal/shape"
 	"github.com/plumbline-dev/plumbline/internal/tree"
 )
@@ -74,6 +75,8 @@ type predecessor struct {
 	standIn string
 	// allocated are the node ports and cluster IPs that it holds until it is deleted.
 	allocated []any
+	// object is the live one, or else the recorded one.
+	object tree.Object
 }
 
 var allocatedFields = tree.Patterns{
@@ -82,7 +85,10 @@ var allocatedFields = tree.Patterns{
 }
 
 func newPredecessor(e *existing) *predecessor {
-	old := &predecessor{address: e.address, uid: uid(e.record.Object.Object)}
+	old := &predecessor{address: e.address, uid: uid(e.record.Object.Object), object: e.live}
+	if old.object == nil {
+		old.object = e.record.Object.Object
+	}
 	if e.kind.GroupKind().String() != "Service" {
 		return old
 	}
@@ -121,9 +127,9 @@ func (m *Manager) validateSuccessor(ctx context.Context, s Subject, old *predece
 	}
 	err := m.dryRunCreate(ctx, a, successor, sameName)
 	// A reviewer may neither create nor delete, and gets the plan. Whoever may only delete would lose the object.
-	if sameName && m.blocksCreate(a, err) && m.mayDelete(ctx, old.address) {
+	if sameName && m.blocksCreate(old, err) && m.mayDelete(ctx, old.address) {
 		if err = refused(a, "create", err); exceedsQuota(err) {
-			err = fmt.Errorf("%w\nAsk for less, or raise the quota first; within one run, that takes a dependsOn on the quota", err)
+			err = fmt.Errorf("%w\nAsk for less, or first raise the quota or free some of it; within one run, that takes a dependsOn", err)
 		}
 	} else {
 		err = weigh(s, a, t, successor, "create", err)
@@ -135,11 +141,10 @@ func (m *Manager) validateSuccessor(ctx context.Context, s Subject, old *predece
 }
 
 // blocksCreate reports whether a dry run's error, though no verdict on the object, would meet the real create too.
-func (m *Manager) blocksCreate(a address, err error) bool {
+func (m *Manager) blocksCreate(old *predecessor, err error) bool {
 	if exceedsQuota(err) {
-		// The predecessor may be what fills the quota, and the run may raise it.
-		_, changing := m.changingQuotas.Load(a.namespace)
-		return exceedsEmptyQuota(err) && !changing
+		_, mayGainRoom := m.willShiftQuota.Load(old.namespace)
+		return !mayGainRoom && quota.StillExceeded(err.Error(), old.object)
 	}
 	if apierrors.IsForbidden(err) {
 		return !awaitsController(err) // the run may add a service account
