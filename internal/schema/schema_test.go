@@ -35,6 +35,7 @@ func TestThePackageTakesTheOfficialNameAndTheGivenVersion(t *testing.T) {
 	require.Equal(t, "kubernetes", document["name"])
 	require.Equal(t, "1.2.3", document["version"])
 	require.Empty(t, document["functions"], "the invokes are undeclared")
+	require.Contains(t, tree.String(document, "config", "variables", "driftPolicy", "description"), "`strict`")
 }
 
 func TestRemovedAPIVersionsAndListsKeepTheirTokens(t *testing.T) {
