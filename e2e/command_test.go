@@ -105,6 +105,7 @@ func TestTheCommandOwnsUpToWhatItCannotCheck(t *testing.T) {
 	s.says(s.plumbline(1, "drift --kubeconfig=/no/such/file"), "there is no file /no/such/file")
 	s.says(s.plumbline(1, "drift --state=Pulumi.yaml"), "this is not a stack's state")
 	s.says(s.plumbline(1, "drift --stack=absent"), "absent")
+	s.says(s.with("PULUMI_K8S_DRIFT_POLICY=stirct").plumbline(1, "drift"), "PULUMI_K8S_DRIFT_POLICY", "must be repair, strict or warn")
 }
 
 func TestTheCommandCoversEveryCluster(t *testing.T) {
@@ -154,6 +155,9 @@ func TestTheCommandHasHelpAVersionAndCompletion(t *testing.T) {
 	s.says(s.plumbline(0, "completion bash"), "complete ")
 	s.says(s.plumbline(0, "__complete drift --output m"), "markdown")
 	s.says(s.plumbline(1, "drift --output=yaml"), "must be text, json or markdown")
+	s.says(s.plumbline(1, "drift --stack=a --state=b"), "not both")
+	contexts := s.write("contexts", "contexts: [{name: staging, context: {}}]")
+	s.says(s.plumbline(0, "__complete drift --kubeconfig "+contexts+" --context s"), "staging\n")
 }
 
 func TestTheCommandDoesNotCallAnEncryptedReleaseClean(t *testing.T) {

@@ -128,12 +128,13 @@ func TestADeleteEndsThoughTheWatchBringsNothing(t *testing.T) {
 	s.edit("labels: {team: a}", "annotations: {pulumi.com/deletionPropagationPolicy: background, pulumi.com/timeoutSeconds: '20'}")
 	s.up()
 	proxy.Meddle(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
-		if r.URL.Query().Get("watch") != "" {
+		switch query := r.URL.Query(); {
+		case query.Get("watch") != "":
 			_ = http.NewResponseController(w).Flush()
 			<-r.Context().Done()
-		} else if r.URL.Query().Get("limit") == "1" {
+		case query.Get("limit") == "1":
 			_, _ = fmt.Fprint(w, `{"metadata": {"resourceVersion": "1"}}`) // so the watch seems to have missed nothing
-		} else {
+		default:
 			forward.ServeHTTP(w, r)
 		}
 	})

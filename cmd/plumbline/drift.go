@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/plumbline-dev/plumbline/internal/cluster"
 	"github.com/plumbline-dev/plumbline/internal/drift"
 )
 
@@ -48,12 +50,22 @@ It exits with 0 if there is no drift, 2 if there is, and 1 after an error.`,
 	flags.StringVar(&o.Context, "context", "", "the kubeconfig's context to use")
 	flags.StringVarP(&o.output, "output", "o", "text", "text, json or markdown")
 	flags.BoolVar(&o.complete, "fail-unchecked", false, "exit with 1 if anything could not be checked")
-	command.MarkFlagsMutuallyExclusive("stack", "state")
-	cobra.CheckErr(command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
+	for flag, complete := range map[string]cobra.CompletionFunc{
+		"output": cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp), "stack": cobra.NoFileCompletions, "context": o.contexts,
+	} {
+		cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, complete))
+	}
 	return command
 }
 
-func (o driftOptions) run(ctx context.Context) error {
+func (o *driftOptions) contexts(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return cluster.Config{Kubeconfig: o.Kubeconfig}.Contexts(), cobra.ShellCompDirectiveNoFileComp
+}
+
+func (o *driftOptions) run(ctx context.Context) error {
+	if o.stack != "" && o.state != "" {
+		return errors.New("give --stack or --state, not both")
+	}
 	if !slices.Contains(formats, o.output) {
 		return fmt.Errorf("--output must be text, json or markdown, not %q", o.output)
 	}
@@ -86,7 +98,7 @@ func (o driftOptions) run(ctx context.Context) error {
 	return errDrift
 }
 
-func (o driftOptions) readState(ctx context.Context) ([]byte, error) {
+func (o *driftOptions) readState(ctx context.Context) ([]byte, error) {
 	switch o.state {
 	case "":
 		return drift.Export(ctx, o.stack, func(notice string) {

@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -108,6 +109,15 @@ func (c config) problems() []problem {
 		}
 	}
 	return found
+}
+
+// validate joins the problems into one error.
+func (c config) validate() error {
+	var all []error
+	for _, p := range c.problems() {
+		all = append(all, p)
+	}
+	return errors.Join(all...)
 }
 
 func (c config) renders() bool { return c.has("renderYamlToDirectory") }

@@ -3,7 +3,6 @@ package provider
 import (
 	"cmp"
 	"context"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -86,12 +85,8 @@ func (s *Server) Configure(_ context.Context, req *rpc.ConfigureRequest) (*rpc.C
 			c[name] = value
 		}
 	}
-	var problems []error
-	for _, p := range c.problems() {
-		problems = append(problems, p)
-	}
-	if len(problems) > 0 {
-		return nil, errors.Join(problems...)
+	if err := c.validate(); err != nil {
+		return nil, err
 	}
 	s.provider.Store(c.provider(c.cluster(s.version), req.GetUrn(), req.GetId()))
 	return &rpc.ConfigureResponse{AcceptSecrets: true, SupportsPreview: true, SupportsAutonamingConfiguration: true}, nil

@@ -27,17 +27,24 @@ func (r Recorded) Connection(version string) (connection cluster.Config, usable 
 
 // Through returns the provider with a connection of the caller's choice.
 func (r Recorded) Through(connection cluster.Config) Connected {
-	return Connected{config(r.Inputs).provider(connection, "", r.ID)}
+	c := config(r.Inputs)
+	return Connected{c.provider(connection, "", r.ID), c.validate()}
 }
 
 // Connected is a Recorded with a cluster.
-type Connected struct{ p *provider }
+type Connected struct {
+	p         *provider
+	badConfig error
+}
 
 // Inspect returns a resource's drift, or nothing for one that has no object of its own.
 func (c Connected) Inspect(ctx context.Context, rawURN string, stored resource.Stored, ignoreChanges []string) ([]resource.Inspection, error) {
 	id, err := urn.Parse(rawURN)
 	if err != nil || id.Type() == component.HooksType {
 		return nil, err
+	}
+	if c.badConfig != nil {
+		return nil, c.badConfig
 	}
 	kind, patch, err := parseToken(string(id.Type()), stored.Inputs.Object)
 	if err != nil {
