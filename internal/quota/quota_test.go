@@ -5,9 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"sigs.k8s.io/yaml"
 
-	"github.com/plumbline-dev/plumbline/internal/tree"
+	"github.com/plumbline-dev/plumbline/internal/testkit"
 )
 
 func TestOnlyWhatThePredecessorHoldsIsFreed(t *testing.T) {
@@ -47,8 +46,7 @@ func TestOnlyWhatThePredecessorHoldsIsFreed(t *testing.T) {
 		{devices, "gpu.deviceclass.resource.k8s.io/devices", "4", "4", "4", "5"},
 		{misshapen, "requests.cpu", "1", "1", "1", "2"},
 	} {
-		var predecessor tree.Object
-		require.NoError(t, yaml.Unmarshal([]byte(c.predecessor), &predecessor))
+		predecessor := testkit.Object(c.predecessor)
 		refusal := func(requested string) string {
 			return fmt.Sprintf("exceeded quota: q, requested: %[1]s=%[2]s, used: %[1]s=%[3]s, limited: %[1]s=%[4]s", c.entry, requested, c.used, c.limit)
 		}
@@ -58,7 +56,7 @@ func TestOnlyWhatThePredecessorHoldsIsFreed(t *testing.T) {
 }
 
 func TestEveryEntryOfARefusalMustFit(t *testing.T) {
-	pod := tree.Object{"apiVersion": "v1", "kind": "Pod"}
+	pod := testkit.Object("{apiVersion: v1, kind: Pod}")
 	require.True(t, StillExceeded("requested: pods=1,requests.cpu=1, used: pods=2,requests.cpu=1, limited: pods=2,requests.cpu=1", pod))
 	require.False(t, StillExceeded("exceeded quota, in other words", pod))
 }
