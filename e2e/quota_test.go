@@ -27,7 +27,9 @@ func TestASuccessorMustFitTheRoomThatItsPredecessorFrees(t *testing.T) {
 
 	first := s.uid("pod/p")
 	refusal := []string{"exceeded quota", "first raise the quota", "the existing Pod $NS/p is left as it is"}
-	s.edit("cpu: 500m", "cpu: 700m")
+	s.edit("cpu: 500m", "cpu: '2'") // more than the whole quota
+	s.fails(up, refusal...)
+	s.edit("cpu: '2'", "cpu: 700m")
 	s.fails(up, refusal...)
 
 	// A preview cannot try an earlier change of the run, but `up` does.
