@@ -20,15 +20,23 @@ var (
 	nodeModules string
 )
 
+var stall = flag.Duration("stall", 0, "freeze the cluster's controllers for this long, again and again")
+
 func TestMain(m *testing.M) {
 	// The tests spend much of their time waiting for other processes.
 	if err := flag.Set("test.parallel", fmt.Sprint(3*runtime.GOMAXPROCS(0))); err != nil {
 		log.Fatal(err)
 	}
-	if err := setUp(context.Background()); err != nil {
+	flag.Parse()
+	ctx, cancel := context.WithCancel(context.Background())
+	if err := setUp(ctx); err != nil {
 		log.Fatal(err)
 	}
+	if *stall > 0 {
+		go bed.Stall(ctx, *stall)
+	}
 	code := m.Run()
+	cancel()
 	if otherCluster.ControlPlane != nil {
 		otherCluster.Stop()
 	}
