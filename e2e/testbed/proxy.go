@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"crypto/tls"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -21,14 +22,14 @@ type Meddler func(w http.ResponseWriter, r *http.Request, forward http.Handler)
 type Proxy struct {
 	URL string
 
+	address   string
 	meddler   atomic.Pointer[Meddler]
 	forward   http.Handler
 	transport *http.Transport
 	tls       *tls.Config
 
-	mu      sync.Mutex
-	address string
-	server  *http.Server
+	mu     sync.Mutex
+	server *http.Server
 }
 
 // StartProxy returns a proxy that passes every request on until it is told to meddle.
@@ -41,15 +42,17 @@ func (c *ControlPlane) StartProxy() (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
+	ports, err := FreePorts(1)
+	if err != nil {
+		return nil, err
+	}
 	target, _ := url.Parse(c.URL)
-	p := &Proxy{address: "127.0.0.1:0", tls: &tls.Config{Certificates: []tls.Certificate{pair}}}
+	p := &Proxy{URL: loopbackURL("https", ports[0]), address: fmt.Sprint("127.0.0.1:", ports[0]), tls: &tls.Config{Certificates: []tls.Certificate{pair}}}
 	p.transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}
 	p.forward = &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: p.transport, FlushInterval: -1, ErrorLog: silence,
 	}
-	err = p.Open()
-	p.URL = "https://" + p.address
-	return p, err
+	return p, p.Open()
 }
 
 var silence = log.New(io.Discard, "", 0)
@@ -74,7 +77,7 @@ func (p *Proxy) Open() error {
 		return err
 	}
 	server := &http.Server{Handler: p, ErrorLog: silence}
-	p.address, p.server = listener.Addr().String(), server
+	p.server = server
 	go func() { _ = server.Serve(tls.NewListener(listener, p.tls)) }() // it ends by being closed
 	return nil
 }
