@@ -127,7 +127,7 @@ func TestAnnotationsAndLabelsTakeEffect(t *testing.T) {
 	s.up()
 	s.has("deploy/web", `metadata.labels.app\.kubernetes\.io/managed-by`, "platform")
 	s.eventually("its ReplicaSet", func() bool { return s.kubectl("get rs -o name") != "" })
-	s.pulumi(destroy)
+	s.waits().pulumi(destroy)
 	require.NotEmpty(t, s.kubectl("get rs -o name"))
 }
 

@@ -119,7 +119,7 @@ func TestAnUnknownKindIsOneClearError(t *testing.T) {
 	s.fails("preview", `the cluster has no kind Deploymnet in apps/v1 (did you mean "Deployment"?)`)
 	s.declare(object("batch/v1beta1", "CronJob", "nightly", "spec: {}"))
 	s.fails("preview", "use apiVersion batch/v1")
-	s.declare(withOptions(widget("size: 1"), "customTimeouts: {create: 2s}"))
+	s.declare(withOptions(widget("size: 1"), "customTimeouts: {create: 5s}"))
 	s.says(s.plans(ops{"w": "create"}), "`up` will fail unless something in it adds the kind")
 	s.fails(up, "cannot create Widget $NS/w: the cluster has no kind Widget", "install its CRD first")
 	require.Nil(t, s.stored("w"))

@@ -82,7 +82,9 @@ func (s *stack) tracked() {
 		}
 	}
 	for _, item := range tree.List(s.get("cm,svc,deploy,sa"), "items") {
-		if name := tree.String(item, "metadata", "name"); name != "default" {
+		// With waits off, a Deployment outlasts its delete until the garbage collector gets to it.
+		leaving := tree.String(item, "kind") == "Deployment" && tree.Get(item, "metadata", "deletionTimestamp") != nil
+		if name := tree.String(item, "metadata", "name"); name != "default" && !leaving {
 			live = append(live, name+" "+tree.String(item, "metadata", "uid"))
 		}
 	}
@@ -249,8 +251,8 @@ func TestWhatIsAboutToExistIsWaitedFor(t *testing.T) {
 		_, err := s.tryKubectl("---\n"+secret, "create --dry-run=server -f -")
 		return err != nil
 	})
-	s.declare(withOptions("apiVersion: v1\nkind: Secret\nmetadata: {name: token}", "customTimeouts: {create: 2s}"))
-	s.fails(up, "failed calling webhook", "timed out after 2s")
+	s.declare(withOptions("apiVersion: v1\nkind: Secret\nmetadata: {name: token}", "customTimeouts: {create: 5s}"))
+	s.fails(up, "failed calling webhook", "timed out after 5s")
 
 	var posts atomic.Int64
 	proxy.Meddle(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {

@@ -36,7 +36,6 @@ func TestTheServerRefusesEveryImmutableField(t *testing.T) {
 
 func TestFieldsThatCanChangeDoNotReplace(t *testing.T) {
 	inBothModes(t, func(t *testing.T, s *stack) {
-		s.eventually("the default service account", func() bool { return s.get("sa/default") != nil })
 		s.declare(statefulSet, object("v1", "Pod", "pod", "spec: {containers: [{name: web, image: 'web:1', args: [a]}]}"))
 		s.up()
 		s.edit("web:1", "web:2", "replicas: 0", "replicas: 0\n  revisionHistoryLimit: 3")

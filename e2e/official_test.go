@@ -96,7 +96,7 @@ func carriesOn(s *stack) {
 	s.upInPlace()
 	s.has("cm/settings", "data.foo + metadata.labels.team", "bar")
 	require.NotContains(s.t, s.field("cm/settings", "metadata.annotations"), "last-applied")
-	s.pulumi(destroy)
+	s.waits().pulumi(destroy)
 	require.Nil(s.t, s.get("deploy/web"))
 }
 

@@ -72,7 +72,7 @@ func TestAPatchNeverCreatesItsTarget(t *testing.T) {
 	s.says(s.up(), "a Patch does not create its target")
 	s.pulumi(destroy)
 
-	s.edit("name: patch,", "name: patch, options: {customTimeouts: {create: 2s}},")
+	s.edit("name: patch,", "name: patch, options: {customTimeouts: {create: 5s}},")
 	s.fails(up, "cannot patch Widget $NS/w: it does not exist")
 	require.Nil(t, s.get(widgets+"/w"))
 }

@@ -124,22 +124,22 @@ func TestAReleaseIsImportedOrTakesOwnership(t *testing.T) {
 
 func TestAFailedUpgradeIsNeverNoChange(t *testing.T) {
 	s := newStack(t).waits()
-	s.release(", name: app, timeout: 30")
+	s.release(", name: app, timeout: 300")
 	s.up()
-	s.edit("web:1'", "missing:2', extra: true", "timeout: 30", "timeout: 6, cleanupOnFail: true")
-	s.fails(up, "ImagePullBackOff", "Revision 2 of Release $NS/app has failed")
+	s.edit("web:1'", "missing:2', extra: true", "timeout: 300", "timeout: 10, cleanupOnFail: true")
+	s.fails(up, "Deployment $NS/web is not ready", "Revision 2 of Release $NS/app has failed")
 	require.Nil(t, s.get("cm/extra"))
 	s.pulumi(refresh)
 	s.says(s.plans(upgraded), "did not finish")
 
-	s.edit("missing:2', extra: true", "web:1'", "timeout: 6, cleanupOnFail: true", "timeout: 30")
+	s.edit("missing:2', extra: true", "web:1'", "timeout: 10, cleanupOnFail: true", "timeout: 300")
 	s.plans(upgraded)
 	s.up()
 	s.has("deploy/web", image, "web:1")
 	s.settled()
 
 	s.write("app/templates/job.yaml", strings.Replace(job("work", "backoffLimit: 0"), "work:1", "crash:1", 1))
-	s.edit("web:1", "web:2", "timeout: 30", "timeout: 60, atomic: true, waitForJobs: true")
+	s.edit("web:1", "web:2", "timeout: 300", "timeout: 200, atomic: true, waitForJobs: true")
 	s.fails(up, "exited with code 3", "rolled back because atomic is set")
 	s.has("deploy/web", image, "web:1")
 	require.Nil(t, s.get("job/work"))

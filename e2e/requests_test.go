@@ -40,7 +40,7 @@ func TestAPreviewReadsKindsAndNotObjects(t *testing.T) {
 	s, proxy := newStack(t).proxied()
 	s.declare(apps(8)...)
 	s.up()
-	s.kubectl("wait --for=condition=Available deployments --all") // so no Deployment has the recorded version
+	s.kubectl("wait --for=condition=Available deployments --all --timeout=2m") // so no Deployment has the recorded version
 	var all atomic.Int64
 	proxy.Meddle(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		all.Add(1)

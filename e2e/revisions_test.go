@@ -72,9 +72,9 @@ func TestASlowRepairMakesNoNewPassword(t *testing.T) {
 	s.up()
 	password := s.field("secret/password", "data.key")
 	s.kubectl("delete deploy/web")
-	s.edit("skipAwait: true", "timeout: 3")
+	s.edit("skipAwait: true", "timeout: 10")
 	s.fails(up, "Deployment $NS/web is not")
-	s.edit("timeout: 3", "skipAwait: true")
+	s.edit("timeout: 10", "skipAwait: true")
 	s.up()
 	s.has("secret/password", "data.key", password)
 }

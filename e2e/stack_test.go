@@ -67,7 +67,8 @@ func anotherStack(t *testing.T) *stack {
 	s := &stack{t: t, dir: t.TempDir(), namespace: randomName(), cluster: bed.ControlPlane, transcript: &bytes.Buffer{}}
 	s.config = map[string]any{"kubernetes:namespace": s.namespace}
 	s.env = []string{"PULUMI_K8S_SKIP_AWAIT=true"}
-	s.kubectl("create namespace $NS")
+	// Pods need the account, which a controller would add only in its own time.
+	s.pipe("---\n"+object("v1", "Namespace", "$NS", "")+"\n---\n"+object("v1", "ServiceAccount", "default", ""), "apply --server-side -f -")
 	s.write("Pulumi.yaml", "name: test\nruntime: yaml\n")
 	s.pulumi("stack init dev")
 	return s

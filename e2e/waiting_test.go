@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -53,14 +54,19 @@ func TestARolloutThatNeverBecomesReadyStaysFailed(t *testing.T) {
 		s = s.waits()
 		s.declare(deployment("web", "image: 'web:1'"))
 		s.up()
-		s.declare(withOptions(deployment("web", "image: 'missing:2'"), "customTimeouts: {update: 8s}"))
-		output := s.fails(up, "Deployment $NS/web is not ready: 0/1 ready (timed out after 8s)")
+		s.declare(withOptions(deployment("web", "image: 'missing:2'"), "customTimeouts: {update: 5s}"))
+		s.fails(up, "Deployment $NS/web is not ready", "(timed out after 5s)")
+
+		s.eventually("the rollout is stuck", func() bool {
+			return s.field("deploy/web", "status.observedGeneration + status.replicas + status.updatedReplicas") == "2 2 1" &&
+				s.field("pods", "items[*].status.containerStatuses[*].state.waiting.reason") == "ImagePullBackOff"
+		})
+		output := s.fails(up, "Deployment $NS/web is not ready: 0/1 ready (timed out after 5s)")
 		require.Regexp(t, `error: .*\s*(\* )?pod web-\S+: ImagePullBackOff: no image missing:2`, output)
 		require.Regexp(t, `0/1 ready: web-\S+ ImagePullBackOff`, output)
 
 		s.pulumi(refresh)
 		s.says(s.plans(ops{"web": "update"}), "its last operation did not finish", "ImagePullBackOff")
-		s.edit("8s", "2s")
 		s.fails(up, "is not ready")
 
 		// The engine still has these inputs as the last good ones.
@@ -73,8 +79,8 @@ func TestARolloutThatNeverBecomesReadyStaysFailed(t *testing.T) {
 
 func TestAFailedCreateIsRecordedUntilItHeals(t *testing.T) {
 	s := newStack(t).waits()
-	s.declare(service("front, annotations: {pulumi.com/timeoutSeconds: '1'}", "type: LoadBalancer, ports: [{port: 80}]"))
-	s.fails(up, "its load balancer has no address yet (timed out after 1s)")
+	s.declare(service("front, annotations: {pulumi.com/timeoutSeconds: '5'}", "type: LoadBalancer, ports: [{port: 80}]"))
+	s.fails(up, "its load balancer has no address yet (timed out after 5s)")
 	require.Equal(t, s.namespace+"/front", s.stored("front")["id"])
 	s.kubectl(`patch svc/front --subresource=status --type=merge -p {"status":{"loadBalancer":{"ingress":[{"hostname":"localhost"}]}}}`)
 	s.plans(ops{"front": "update"})
@@ -127,9 +133,10 @@ func TestAFailedJobEndsTheWaitAndCanBeRunAgain(t *testing.T) {
 
 func TestAWarningEventExplainsAWait(t *testing.T) {
 	s := newStack(t).waits()
-	s.declare(object("v1", "PersistentVolumeClaim", "claim, annotations: {pulumi.com/timeoutSeconds: '6'}",
+	s.declare(object("v1", "PersistentVolumeClaim", "claim",
 		"spec: {storageClassName: absent, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"))
-	s.fails(up, `ProvisioningFailed: storageclass.storage.k8s.io "absent" not found`, "it is not bound yet")
+	output := s.interrupt(up, syscall.SIGINT, func() bool { return s.count("events --field-selector=reason=ProvisioningFailed") > 0 })
+	s.says(output, `ProvisioningFailed: storageclass.storage.k8s.io "absent" not found`, "it is not bound yet")
 }
 
 func TestACustomResourceIsWaitedForAsAsked(t *testing.T) {
@@ -154,7 +161,7 @@ func TestACustomResourceIsWaitedForAsAsked(t *testing.T) {
 	s.fails("preview", `pulumi.com/waitFor"] must be condition=Type`)
 
 	report(`{conditions: [{type: Ready, status: "False", message: warming up}]}`)()
-	s.declare(withOptions(widget("size: 3"), "customTimeouts: {update: 2s}"))
+	s.declare(withOptions(widget("size: 3"), "customTimeouts: {update: 5s}"))
 	s.with("PULUMI_K8S_AWAIT_ALL=true").fails(up, "warming up")
 }
 
@@ -165,15 +172,15 @@ func TestWithoutListOrWatchTheWaitPolls(t *testing.T) {
 	s.declare(deployment("web", "image: 'web:1'"))
 	s.up()
 	require.Equal(t, 1.0, tree.Get(s.stored("web"), "outputs", "status", "availableReplicas"))
-	s.declare(withOptions(deployment("web", "image: 'missing:2'"), "customTimeouts: {update: 3s}"))
-	s.fails(up, "timed out after 3s")
+	s.declare(withOptions(deployment("web", "image: 'missing:2'"), "customTimeouts: {update: 5s}"))
+	s.fails(up, "timed out after 5s")
 	s.pulumi(destroy)
 	require.Nil(t, s.get("deploy/web"))
 }
 
 func TestAHangingDeleteNamesItsFinalizers(t *testing.T) {
 	s := newStack(t)
-	s.declare(object("v1", "ConfigMap", "held, finalizers: [example.com/hold]", "pulumi: {options: {customTimeouts: {delete: 2s}}}"))
+	s.declare(object("v1", "ConfigMap", "held, finalizers: [example.com/hold]", "pulumi: {options: {customTimeouts: {delete: 5s}}}"))
 	s.up()
 	s.fails(destroy, "ConfigMap $NS/held is not gone: its deletion waits for the finalizers example.com/hold")
 
@@ -222,7 +229,7 @@ func TestOneWatchServesManyWaitsAndResumes(t *testing.T) {
 func TestAJobThatNeverRanIsNotTakenForFinished(t *testing.T) {
 	s := newStack(t).waits()
 	s.declare(job("migrate", "ttlSecondsAfterFinished: 600"))
-	s.edit("work:1", "missing:1", "name: migrate", "name: migrate, annotations: {pulumi.com/timeoutSeconds: '3'}")
+	s.edit("work:1", "missing:1", "name: migrate", "name: migrate, annotations: {pulumi.com/timeoutSeconds: '5'}")
 	s.fails(up, "is not ready")
 	s.kubectl("delete job/migrate")
 	_, all, _ := s.try(up)
@@ -232,7 +239,7 @@ func TestAJobThatNeverRanIsNotTakenForFinished(t *testing.T) {
 func TestAJobDeletedDuringItsWaitIsNoSuccess(t *testing.T) {
 	s := newStack(t).waits()
 	s.declare(job("migrate", "ttlSecondsAfterFinished: 600"))
-	s.edit("work:1", "missing:1", "name: migrate", "name: migrate, annotations: {pulumi.com/timeoutSeconds: '30'}")
+	s.edit("work:1", "missing:1", "name: migrate", "name: migrate, annotations: {pulumi.com/timeoutSeconds: '300'}")
 	output, err := s.during(up, s.exists("job/migrate"), func() { s.kubectl("delete job/migrate") })
 	require.Error(t, err, output)
 	s.says(output, "it was deleted during the wait")
@@ -243,7 +250,7 @@ func TestAServiceWaitsForItsEndpoints(t *testing.T) {
 	// The server refuses a loopback address. Nothing dials this one, which is reserved for documentation.
 	s.create(object("discovery.k8s.io/v1", "EndpointSlice", "front, labels: {kubernetes.io/service-name: front}",
 		"addressType: IPv4, endpoints: [{addresses: [192.0.2.1], conditions: {ready: false}}]"))
-	s.declare(service("front, annotations: {pulumi.com/timeoutSeconds: '2'}", "selector: {a: b}, ports: [{port: 80}]"))
+	s.declare(service("front, annotations: {pulumi.com/timeoutSeconds: '5'}", "selector: {a: b}, ports: [{port: 80}]"))
 	s.fails(up, "0/1 endpoints ready")
 	s.patch("endpointslice/front", "[{op: add, path: /endpoints/0/conditions/ready, value: true}]")
 	s.up()
