@@ -1,10 +1,13 @@
 package testbed
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"sync/atomic"
+	"syscall"
+	"time"
 )
 
 // These lie below the ports that the system picks by itself, so no other test's listener or
@@ -34,4 +37,15 @@ func FreePorts(n int) ([]int, error) {
 		}
 	}
 	return ports, nil
+}
+
+// listenAgain listens at an address that this process has just closed. A child that another test
+// is starting holds a copy of the old socket until it executes its program.
+func listenAgain(address string) (net.Listener, error) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		listener, err := net.Listen("tcp", address)
+		if !errors.Is(err, syscall.EADDRINUSE) || time.Now().After(deadline) {
+			return listener, err
+		}
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -72,7 +71,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (p *Proxy) Open() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	listener, err := net.Listen("tcp", p.address)
+	listener, err := listenAgain(p.address)
 	if err != nil {
 		return err
 	}
