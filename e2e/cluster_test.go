@@ -43,10 +43,13 @@ func (s *stack) pipe(stdin, line string, rest ...string) string {
 	return out
 }
 
+// yamlStream begins with a marker, or kubectl would take flow style for JSON.
+func yamlStream(documents ...string) string { return "---\n" + strings.Join(documents, "\n---\n") }
+
 // create makes objects with kubectl.
 func (s *stack) create(manifests ...string) {
 	s.t.Helper()
-	s.pipe("---\n"+strings.Join(manifests, "\n---\n"), "create -f -")
+	s.pipe(yamlStream(manifests...), "create -f -")
 }
 
 // patch makes a JSON patch, written as YAML.

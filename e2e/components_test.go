@@ -23,7 +23,7 @@ func composite(token, name, inputs, options string) string {
 
 // manifests writes documents to a file in the project.
 func (s *stack) manifests(name string, documents ...string) {
-	s.write(name, s.expand("---\n"+strings.Join(documents, "\n---\n")+"\n"))
+	s.write(name, s.expand(yamlStream(documents...)+"\n"))
 }
 
 // each is a plan with one operation for all the resources.

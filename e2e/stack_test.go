@@ -68,7 +68,7 @@ func anotherStack(t *testing.T) *stack {
 	s.config = map[string]any{"kubernetes:namespace": s.namespace}
 	s.env = []string{"PULUMI_K8S_SKIP_AWAIT=true"}
 	// Pods need the account, which a controller would add only in its own time.
-	s.pipe("---\n"+object("v1", "Namespace", "$NS", "")+"\n---\n"+object("v1", "ServiceAccount", "default", ""), "apply --server-side -f -")
+	s.pipe(yamlStream(object("v1", "Namespace", "$NS", ""), object("v1", "ServiceAccount", "default", "")), "apply --server-side -f -")
 	s.write("Pulumi.yaml", "name: test\nruntime: yaml\n")
 	s.pulumi("stack init dev")
 	return s

@@ -8,6 +8,9 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 )
 
 // These lie below the ports that the system picks by itself, so no other test's listener or
@@ -41,11 +44,12 @@ func FreePorts(n int) ([]int, error) {
 
 // listenAgain listens at an address that this process has just closed. A child that another test
 // is starting holds a copy of the old socket until it executes its program.
-func listenAgain(address string) (net.Listener, error) {
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		listener, err := net.Listen("tcp", address)
-		if !errors.Is(err, syscall.EADDRINUSE) || time.Now().After(deadline) {
-			return listener, err
-		}
-	}
+func listenAgain(address string) (listener net.Listener, err error) {
+	forAMinute := wait.Backoff{Duration: 20 * time.Millisecond, Steps: 3000}
+	inUse := func(err error) bool { return errors.Is(err, syscall.EADDRINUSE) }
+	err = retry.OnError(forAMinute, inUse, func() (err error) {
+		listener, err = net.Listen("tcp", address)
+		return err
+	})
+	return listener, err
 }
