@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -81,10 +82,11 @@ func (s *stack) tracked() {
 			recorded = append(recorded, tree.String(metadata, "name")+" "+tree.String(metadata, "uid"))
 		}
 	}
+	if !slices.Contains(s.env, waitsOn) {
+		s.eventually("deleted Deployments are gone", func() bool { return s.field("deploy", "items[*].metadata.deletionTimestamp") == "" })
+	}
 	for _, item := range tree.List(s.get("cm,svc,deploy,sa"), "items") {
-		// With waits off, a Deployment outlasts its delete until the garbage collector gets to it.
-		leaving := tree.String(item, "kind") == "Deployment" && tree.Get(item, "metadata", "deletionTimestamp") != nil
-		if name := tree.String(item, "metadata", "name"); name != "default" && !leaving {
+		if name := tree.String(item, "metadata", "name"); name != "default" {
 			live = append(live, name+" "+tree.String(item, "metadata", "uid"))
 		}
 	}

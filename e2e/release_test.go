@@ -131,6 +131,8 @@ func TestAFailedUpgradeIsNeverNoChange(t *testing.T) {
 	require.Nil(t, s.get("cm/extra"))
 	s.pulumi(refresh)
 	s.says(s.plans(upgraded), "did not finish")
+	s.eventually("the pull fails", s.pullFails)
+	s.fails(up, "ImagePullBackOff", "Revision 3 of Release $NS/app has failed")
 
 	s.edit("missing:2', extra: true", "web:1'", "timeout: 10, cleanupOnFail: true", "timeout: 300")
 	s.plans(upgraded)
@@ -143,7 +145,7 @@ func TestAFailedUpgradeIsNeverNoChange(t *testing.T) {
 	s.fails(up, "exited with code 3", "rolled back because atomic is set")
 	s.has("deploy/web", image, "web:1")
 	require.Nil(t, s.get("job/work"))
-	require.Equal(t, "superseded failed superseded failed deployed", s.revisions("app"))
+	require.Equal(t, "superseded failed failed superseded failed deployed", s.revisions("app"))
 	s.plans(upgraded)
 
 	s.pulumi(destroy)

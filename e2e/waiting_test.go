@@ -14,8 +14,10 @@ import (
 	"github.com/plumbline-dev/plumbline/internal/tree"
 )
 
+const waitsOn = "PULUMI_K8S_SKIP_AWAIT="
+
 // waits turns on the readiness waits, which other tests do without.
-func (s *stack) waits() *stack { return s.with("PULUMI_K8S_SKIP_AWAIT=") }
+func (s *stack) waits() *stack { return s.with(waitsOn) }
 
 func (s *stack) exists(object string) func() bool { return func() bool { return s.get(object) != nil } }
 
@@ -49,6 +51,10 @@ func TestUpReturnsWhenEverythingIsReady(t *testing.T) {
 	s.settled()
 }
 
+func (s *stack) pullFails() bool {
+	return s.field("pods", "items[*].status.containerStatuses[*].state.waiting.reason") == "ImagePullBackOff"
+}
+
 func TestARolloutThatNeverBecomesReadyStaysFailed(t *testing.T) {
 	inBothModes(t, func(t *testing.T, s *stack) {
 		s = s.waits()
@@ -58,8 +64,7 @@ func TestARolloutThatNeverBecomesReadyStaysFailed(t *testing.T) {
 		s.fails(up, "Deployment $NS/web is not ready", "(timed out after 5s)")
 
 		s.eventually("the rollout is stuck", func() bool {
-			return s.field("deploy/web", "status.observedGeneration + status.replicas + status.updatedReplicas") == "2 2 1" &&
-				s.field("pods", "items[*].status.containerStatuses[*].state.waiting.reason") == "ImagePullBackOff"
+			return s.field("deploy/web", "status.observedGeneration + status.replicas + status.updatedReplicas") == "2 2 1" && s.pullFails()
 		})
 		output := s.fails(up, "Deployment $NS/web is not ready: 0/1 ready (timed out after 5s)")
 		require.Regexp(t, `error: .*\s*(\* )?pod web-\S+: ImagePullBackOff: no image missing:2`, output)
@@ -136,7 +141,10 @@ func TestAWarningEventExplainsAWait(t *testing.T) {
 	s.declare(object("v1", "PersistentVolumeClaim", "claim",
 		"spec: {storageClassName: absent, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"))
 	output := s.interrupt(up, syscall.SIGINT, func() bool { return s.count("events --field-selector=reason=ProvisioningFailed") > 0 })
-	s.says(output, `ProvisioningFailed: storageclass.storage.k8s.io "absent" not found`, "it is not bound yet")
+	explanation := []string{`ProvisioningFailed: storageclass.storage.k8s.io "absent" not found`, "it is not bound yet"}
+	s.says(output, explanation...)
+	s.edit("name: claim", "name: claim, annotations: {pulumi.com/timeoutSeconds: '6'}")
+	s.fails(up, explanation...)
 }
 
 func TestACustomResourceIsWaitedForAsAsked(t *testing.T) {
